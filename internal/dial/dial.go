@@ -1,20 +1,148 @@
 // Package dial turns a server URL into a client. Every part of Weir that is a
 // client of the protocol connects through it, so that they all accept the
-// same URLs.
+// same URLs:
+//
+//	redis://[user:password@]host[:port][/db]     one server, or any node of a Cluster
+//	redis://host:port?addr=host:port             a Cluster, with more nodes to try
+//	redis://host:26379?master_set=name           Sentinel; addr adds sentinels
+//	rediss://host?tls_ca=ca.pem                  TLS; tls_cert and tls_key name a client certificate
+//	unix:///path/to/socket[?db=n]
+//
+// A client never sends a write twice, and no error repeats a password.
 package dial
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/valkey-io/valkey-go"
 )
 
-// Option parses a redis://, rediss:// or unix:// URL.
-func Option(url string) (valkey.ClientOption, error) {
-	opt, err := valkey.ParseURL(url)
+const (
+	// Each blocked reader holds a connection, so the client's default of
+	// 1 MiB of buffers a connection adds up.
+	bufferBytes = 64 << 10
+	// The client would otherwise retry a read for as long as a server is down.
+	readRetries = 3
+)
+
+var (
+	commonParams   = []string{"addr", "client_name", "db", "dial_timeout", "master_set", "protocol", "write_timeout"}
+	sentinelParams = []string{"sentinel_password", "sentinel_username"}
+	tlsParams      = []string{"skip_verify", "tls_ca", "tls_cert", "tls_key"}
+)
+
+// Open connects to the server, Sentinel set or Cluster that the URL names.
+func Open(rawURL string) (valkey.Client, error) {
+	opt, err := Option(rawURL)
 	if err != nil {
-		return opt, fmt.Errorf("server URL: %w", err)
+		return nil, err
+	}
+	client, err := valkey.NewClient(opt)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", strings.Join(opt.InitAddress, ", "), err)
+	}
+	return client, nil
+}
+
+// Option parses a URL, for callers that adjust the options before connecting.
+func Option(rawURL string) (valkey.ClientOption, error) {
+	opt, err := parse(rawURL)
+	if err != nil {
+		return valkey.ClientOption{}, fmt.Errorf("server URL: %w", err)
 	}
 	opt.DisableCache = true
+	opt.ReadBufferEachConn = bufferBytes
+	opt.WriteBufferEachConn = bufferBytes
+	opt.BlockingPoolCleanup = time.Minute
+	opt.RetryDelay = func(attempts int, _ valkey.Completed, _ error) time.Duration {
+		if attempts > readRetries {
+			return -1
+		}
+		return time.Duration(attempts-1) * 50 * time.Millisecond
+	}
 	return opt, nil
+}
+
+func parse(rawURL string) (opt valkey.ClientOption, err error) {
+	// The errors of net/url quote their input, so they are not passed on.
+	u, err := url.Parse(rawURL)
+	if err != nil || u.Opaque != "" || u.Scheme == "" || u.Fragment != "" || (u.Scheme != "unix" && strings.Contains(u.Path, "@")) {
+		return opt, errors.New("want redis://[user:password@]host[:port][/db], with special characters percent-encoded")
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return opt, errors.New("malformed parameters: percent-encode special characters")
+	}
+	if opt, err = valkey.ParseURL(rawURL); err != nil {
+		return opt, err
+	}
+	if err := checkParams(query, opt); err != nil {
+		return opt, err
+	}
+	if opt.TLSConfig != nil {
+		if err := loadCertificates(opt.TLSConfig, query); err != nil {
+			return opt, err
+		}
+	}
+	if opt.Sentinel.MasterSet != "" {
+		opt.Sentinel.Username = query.Get("sentinel_username")
+		opt.Sentinel.Password = query.Get("sentinel_password")
+		opt.Sentinel.TLSConfig = opt.TLSConfig
+		// Without polling, one missed announcement leaves the client on the old primary.
+		opt.Sentinel.TopologyRefreshInterval = 5 * time.Second
+	}
+	return opt, nil
+}
+
+// checkParams refuses parameters that would have no effect.
+func checkParams(query url.Values, opt valkey.ClientOption) error {
+	for name := range query {
+		switch {
+		case slices.Contains(commonParams, name):
+		case slices.Contains(tlsParams, name):
+			if opt.TLSConfig == nil {
+				return fmt.Errorf("%s needs a rediss:// URL", name)
+			}
+		case slices.Contains(sentinelParams, name):
+			if opt.Sentinel.MasterSet == "" {
+				return fmt.Errorf("%s needs master_set", name)
+			}
+		default:
+			known := slices.Concat(commonParams, sentinelParams, tlsParams)
+			return fmt.Errorf("unknown parameter %q (known: %s)", name, strings.Join(known, ", "))
+		}
+	}
+	if p := query.Get("protocol"); p != "" && p != "2" && p != "3" {
+		return fmt.Errorf("protocol is %q: want 2 or 3", p)
+	}
+	return nil
+}
+
+func loadCertificates(config *tls.Config, query url.Values) error {
+	if path := query.Get("tls_ca"); path != "" {
+		pem, err := os.ReadFile(path)
+		if err != nil {
+			return fmt.Errorf("tls_ca: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return fmt.Errorf("tls_ca: %s holds no PEM certificate", path)
+		}
+	}
+	if query.Has("tls_cert") || query.Has("tls_key") {
+		cert, err := tls.LoadX509KeyPair(query.Get("tls_cert"), query.Get("tls_key"))
+		if err != nil {
+			return fmt.Errorf("tls_cert and tls_key: %w", err)
+		}
+		config.Certificates = []tls.Certificate{cert}
+	}
+	return nil
 }

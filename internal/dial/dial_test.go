@@ -1,0 +1,42 @@
+package dial
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestOption(t *testing.T) {
+	opt, err := Option("rediss://app:s%40lt@a.test:26379/2?master_set=main&addr=b.test:26379&sentinel_password=x")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(opt.InitAddress, []string{"a.test:26379", "b.test:26379"}) ||
+		opt.Username != "app" || opt.Password != "s@lt" || opt.SelectDB != 2 ||
+		opt.Sentinel.MasterSet != "main" || opt.Sentinel.Password != "x" || opt.Sentinel.TLSConfig == nil {
+		t.Errorf("got %+v", opt)
+	}
+}
+
+func TestOptionRefusesWithoutRepeatingThePassword(t *testing.T) {
+	for url, want := range map[string]string{
+		"":                                       "want redis://",
+		"localhost:6379":                         "want redis://",
+		"redis://:hunter2%zz@host":               "percent-encoded",
+		"redis://:12/hunter2@host":               "percent-encoded",
+		"redis://:12#hunter2@host":               "percent-encoded",
+		"http://:hunter2@host":                   "scheme",
+		"redis://host/x":                         "database",
+		"redis://host?pasword=hunter2":           `unknown parameter "pasword"`,
+		"redis://host?protocol=4":                "want 2 or 3",
+		"redis://host?tls_ca=ca.pem":             "needs a rediss://",
+		"redis://host?sentinel_password=hunter2": "needs master_set",
+		"rediss://host?tls_ca=dial.go":           "no PEM certificate",
+		"rediss://host?tls_cert=absent.pem":      "tls_cert and tls_key",
+	} {
+		_, err := Option(url)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("Option(%q) = %v, want an error with %q", url, err, want)
+		}
+	}
+}
