@@ -1,0 +1,157 @@
+package resp
+
+import (
+	"math"
+	"strconv"
+)
+
+// Writer appends replies to Buf. Callers write RESP3's types; when Proto is
+// not 3, each takes the form that RESP2 gives it.
+type Writer struct {
+	Buf   []byte
+	Proto int
+}
+
+// OK writes the usual acknowledgement.
+func (w *Writer) OK() { w.Buf = append(w.Buf, "+OK\r\n"...) }
+
+// Status writes a simple string.
+func (w *Writer) Status(text string) { w.line('+', text) }
+
+// Error writes an error. The text begins with its code, such as ERR.
+func (w *Writer) Error(text string) { w.line('-', text) }
+
+// line turns line breaks into spaces, since text may quote a client's words.
+func (w *Writer) line(kind byte, text string) {
+	w.Buf = append(w.Buf, kind)
+	for i := range len(text) {
+		c := text[i]
+		if c == '\r' || c == '\n' {
+			c = ' '
+		}
+		w.Buf = append(w.Buf, c)
+	}
+	w.Buf = append(w.Buf, '\r', '\n')
+}
+
+// Int writes an integer.
+func (w *Writer) Int(n int) { w.Buf = AppendHeader(w.Buf, ':', n) }
+
+// Int64 writes an integer.
+func (w *Writer) Int64(n int64) {
+	w.Buf = append(strconv.AppendInt(append(w.Buf, ':'), n, 10), '\r', '\n')
+}
+
+// Flag writes the integer 1 or 0, in both versions.
+func (w *Writer) Flag(set bool) {
+	if set {
+		w.Int(1)
+	} else {
+		w.Int(0)
+	}
+}
+
+// Bulk writes a binary-safe string.
+func (w *Writer) Bulk(b []byte) { w.Buf = AppendBulk(w.Buf, b) }
+
+// String writes a binary-safe string.
+func (w *Writer) String(s string) { w.Buf = AppendBulk(w.Buf, s) }
+
+// Strings writes an array of strings.
+func (w *Writer) Strings(items ...string) {
+	w.Array(len(items))
+	for _, s := range items {
+		w.String(s)
+	}
+}
+
+// Text writes prose meant to be shown as it is.
+func (w *Writer) Text(s string) {
+	if w.Proto != 3 {
+		w.String(s)
+		return
+	}
+	w.Buf = append(AppendHeader(w.Buf, '=', len(s)+4), "txt:"...)
+	w.Buf = append(append(w.Buf, s...), '\r', '\n')
+}
+
+// Double writes a floating-point number.
+func (w *Writer) Double(f float64) {
+	if w.Proto == 3 {
+		w.Buf = append(AppendFloat(append(w.Buf, ','), f), '\r', '\n')
+		return
+	}
+	var digits [32]byte
+	w.Bulk(AppendFloat(digits[:0], f))
+}
+
+// Null writes the absence of a string.
+func (w *Writer) Null() { w.null("$-1\r\n") }
+
+// NullArray writes the absence of an array.
+func (w *Writer) NullArray() { w.null("*-1\r\n") }
+
+func (w *Writer) null(resp2 string) {
+	if w.Proto == 3 {
+		resp2 = "_\r\n"
+	}
+	w.Buf = append(w.Buf, resp2...)
+}
+
+// Array opens an array of n items.
+func (w *Writer) Array(n int) { w.Buf = AppendHeader(w.Buf, '*', n) }
+
+// Map opens a map of n keys, each followed by its value.
+func (w *Writer) Map(n int) { w.aggregate('%', n, 2*n) }
+
+// Set opens a set of n items.
+func (w *Writer) Set(n int) { w.aggregate('~', n, n) }
+
+// Push opens an out-of-band message of n items.
+func (w *Writer) Push(n int) { w.aggregate('>', n, n) }
+
+func (w *Writer) aggregate(kind byte, n, resp2Items int) {
+	if w.Proto != 3 {
+		kind, n = '*', resp2Items
+	}
+	w.Buf = AppendHeader(w.Buf, kind, n)
+}
+
+// AppendHeader appends a type byte, a number and CRLF.
+func AppendHeader(buf []byte, kind byte, n int) []byte {
+	switch u := uint(n); {
+	case u < 10:
+		return append(buf, kind, '0'+byte(u), '\r', '\n')
+	case u < 100:
+		return append(buf, kind, '0'+byte(u/10), '0'+byte(u%10), '\r', '\n')
+	case u < 1000:
+		return append(buf, kind, '0'+byte(u/100), '0'+byte(u/10%10), '0'+byte(u%10), '\r', '\n')
+	}
+	return append(strconv.AppendInt(append(buf, kind), int64(n), 10), '\r', '\n')
+}
+
+// AppendBulk appends a binary-safe string.
+func AppendBulk[T string | []byte](buf []byte, s T) []byte {
+	return append(append(AppendHeader(buf, '$', len(s)), s...), '\r', '\n')
+}
+
+// AppendFloat appends the shortest text that reads back as f.
+func AppendFloat(buf []byte, f float64) []byte {
+	switch abs := math.Abs(f); {
+	case math.IsInf(f, 1):
+		return append(buf, "inf"...)
+	case math.IsInf(f, -1):
+		return append(buf, "-inf"...)
+	case math.IsNaN(f):
+		return append(buf, "nan"...)
+	case f != 0 && abs < 1<<62 && f == math.Trunc(f):
+		return strconv.AppendInt(buf, int64(f), 10)
+	case f == 0 || 1e-6 <= abs && abs < 1e21:
+		return strconv.AppendFloat(buf, f, 'f', -1, 64)
+	}
+	buf = strconv.AppendFloat(buf, f, 'e', -1, 64)
+	if n := len(buf); buf[n-4] == 'e' && buf[n-2] == '0' { // 1e-07 becomes 1e-7
+		buf = append(buf[:n-2], buf[n-1])
+	}
+	return buf
+}
