@@ -1,0 +1,35 @@
+package vfs
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// openDirect returns nil on file systems that refuse direct I/O.
+func openDirect(path string) *os.File {
+	f, err := os.OpenFile(path, os.O_WRONLY|unix.O_DIRECT, 0)
+	if err != nil {
+		return nil
+	}
+	return f
+}
+
+// syncData skips the timestamps, which would cost a journal commit.
+func syncData(f *os.File) error {
+	raw, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var syncErr error = unix.EINTR
+	err = raw.Control(func(fd uintptr) {
+		for errors.Is(syncErr, unix.EINTR) {
+			syncErr = unix.Fdatasync(int(fd))
+		}
+	})
+	if err == nil && syncErr != nil {
+		return &os.PathError{Op: "sync", Path: f.Name(), Err: syncErr}
+	}
+	return err
+}
