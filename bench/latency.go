@@ -1,0 +1,149 @@
+//go:build linux
+
+package main
+
+import (
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Positions in the sample of a latency row, in milliseconds.
+const (
+	p99 = iota
+	p999
+	worst
+)
+
+const historyEntries = 2_000_000
+
+// delays reads n entries from a stream and returns the percentiles of how long
+// after the Unix nanosecond at the start of its payload each one arrived.
+func delays(c *conn, key string, n int) sample {
+	late := make([]time.Duration, 0, n)
+	record := func(payload []byte) {
+		late = append(late, time.Duration(time.Now().UnixNano()-int64(binary.LittleEndian.Uint64(payload))))
+	}
+	for r := newReader(c, key, true); len(late) < n; {
+		r.next(record)
+	}
+	verify("entries received", len(late), n)
+	slices.Sort(late)
+	if late[0] < 0 {
+		failf("an entry arrived %v early", -late[0])
+	}
+	at := func(q float64) float64 { return late[int(q*float64(n-1))].Seconds() * 1000 }
+	return sample{p99: at(0.99), p999: at(0.999), worst: at(1)}
+}
+
+// stamp writes a time into the payload that ends an encoded command.
+func stamp(command []byte, at time.Time) {
+	binary.LittleEndian.PutUint64(command[len(command)-payloadBytes-2:], uint64(at.UnixNano()))
+}
+
+// openLoop adds entries on a fixed timetable, whatever the server does, and
+// measures from each one's planned time: a stall counts against every entry
+// that it holds up. It runs beside on a connection of its own, from a fifth of the way in.
+func (t *trial) openLoop(beside func(*conn)) sample {
+	t.useThreads(3)
+	n, s := t.scaled(t.rate), xadd("live", payloadBytes)
+	producer, consumer, other := t.dial(), t.dial(), t.dial()
+	start, interval := time.Now().Add(20*time.Millisecond), time.Second/time.Duration(t.rate)
+	t.spawn(func() {
+		for sent := 0; sent < n; {
+			// Go's own timers round an idle wait up to a millisecond.
+			_ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil)
+			if due := int(time.Since(start) / interval); due > sent {
+				request, k := s.take(due-sent, n)
+				for command := range slices.Chunk(request, len(request)/k) {
+					stamp(command, start.Add(time.Duration(sent)*interval))
+					sent++
+				}
+				producer.write(request)
+			}
+		}
+	})
+	t.spawn(func() {
+		for range n {
+			producer.bulk()
+		}
+	})
+	t.spawn(func() {
+		time.Sleep(time.Until(start) + t.duration/5)
+		beside(other)
+	})
+	return delays(consumer, "live", n)
+}
+
+func latencyAlone(t *trial) sample { return t.openLoop(func(*conn) {}) }
+
+func (t *trial) latencyInCheckpoint() sample {
+	t.awaitCheckpoint()
+	var started atomic.Bool
+	s := t.openLoop(func(c *conn) {
+		c.do("BGREWRITEAOF")
+		started.Store(true)
+	})
+	t.await(time.Millisecond, started.Load)
+	return s
+}
+
+func (t *trial) awaitCheckpoint() {
+	t.await(20*time.Millisecond, func() bool {
+		return t.admin.info("aof_rewrite_in_progress")+t.admin.info("aof_rewrite_scheduled") == 0
+	})
+}
+
+func latencyInStreamCheckpoint(t *trial) sample {
+	t.load(xadd("history", payloadBytes), historyEntries)
+	return t.latencyInCheckpoint()
+}
+
+func latencyInListCheckpoint(t *trial) sample {
+	const perCommand = 10
+	commands := (t.listItems + perCommand - 1) / perCommand
+	t.load(newScript(scriptBytes/(perCommand*payloadBytes), perCommand*payloadBytes, func(_ int, payload string) []string {
+		args := []string{"LPUSH", "q"}
+		for ; payload != ""; payload = payload[payloadBytes:] {
+			args = append(args, payload[:payloadBytes])
+		}
+		return args
+	}), commands)
+	verify("LLEN", t.admin.do("LLEN", "q"), commands*perCommand)
+	return t.latencyInCheckpoint()
+}
+
+func latencyBesideReplay(t *trial) sample {
+	t.load(xadd("history", payloadBytes), historyEntries)
+	t.awaitCheckpoint()
+	t.server.dropPageCache()
+	return t.openLoop(func(c *conn) {
+		for {
+			replayAll(c, "history", historyEntries)
+			t.server.dropPageCache()
+		}
+	})
+}
+
+// scheduleLateness schedules every entry first, to fall due at 100 a millisecond.
+func scheduleLateness(t *trial) sample {
+	first := time.Now().Add(time.Second + time.Duration(t.scheduled)*6*time.Microsecond).Truncate(time.Millisecond)
+	due := func(i int) time.Time { return first.Add(time.Duration(i/100) * time.Millisecond) }
+	s := newScript(t.scheduled, payloadBytes, func(i int, payload string) []string {
+		return []string{"WEIR.SCHEDULE", "s", "AT", strconv.FormatInt(due(i).UnixMilli(), 10), "type", "order.shipped", "payload", payload}
+	})
+	for i := range t.scheduled {
+		stamp(s.data[:s.starts[i+1]], due(i))
+	}
+	t.load(s, t.scheduled)
+	if over := time.Since(first); over > 0 {
+		failf("scheduling ran %v past the first due time", over)
+	}
+	result := delays(t.dial(), "s", t.scheduled)
+	verify("XLEN", t.admin.do("XLEN", "s"), t.scheduled)
+	return result
+}

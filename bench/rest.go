@@ -1,0 +1,76 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"syscall"
+	"time"
+)
+
+// Positions in the sample of an at-rest row.
+const (
+	peakMB = iota
+	readySeconds
+	diskMB
+)
+
+// atRest loads n commands, kills the server, restarts it, checks the count and
+// lets its files settle. Peak memory is that of the first life.
+func (t *trial) atRest(s *script, n int, count func() int) sample {
+	t.load(s, n)
+	t.awaitCheckpoint()
+	result := sample{peakMB: float64(t.server.peakBytes()) / 1e6}
+
+	t.server.stop(syscall.SIGKILL)
+	start := time.Now()
+	check(t.server.start())
+	result[readySeconds] = time.Since(start).Seconds()
+	t.admin = t.dial()
+	verify("entries after the restart", count(), n)
+
+	t.awaitCheckpoint()
+	t.admin.do("BGREWRITEAOF")
+	t.awaitCheckpoint()
+	size := -1
+	t.await(2*time.Second, func() bool {
+		before := size
+		size = t.server.diskBytes()
+		return size == before
+	})
+	result[diskMB] = float64(size) / 1e6
+	return result
+}
+
+func (t *trial) oneStreamAtRest(s *script, n int) sample {
+	return t.atRest(s, n, func() int { return t.admin.do("XLEN", "s") })
+}
+
+func restOneStream(t *trial) sample {
+	return t.oneStreamAtRest(xadd("s", payloadBytes), t.entries)
+}
+
+func restLargeStream(t *trial) sample {
+	return t.oneStreamAtRest(xadd("s", payloadBytes), t.largeEntries)
+}
+
+func restManyStreams(t *trial) sample {
+	return t.atRest(xaddAcross(t.streams, t.streams), 10*t.streams, func() int { return t.totalLength(t.streams) })
+}
+
+// restJSON stores order events with random IDs, amounts and times.
+func restJSON(t *trial) sample {
+	r := rand.New(rand.NewPCG(1, 2))
+	pick := func(from ...string) string { return from[r.IntN(len(from))] }
+	at := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	return t.oneStreamAtRest(newScript(200_000, 16, func(_ int, id string) []string {
+		at = at.Add(time.Duration(r.IntN(50)) * time.Millisecond)
+		kind := pick("order.created", "order.paid", "order.shipped", "order.delivered", "order.refunded")
+		event := fmt.Sprintf(`{"id":"%x-%x-%x-%x-%x","type":%q,"time":%q,"order":{"id":%d,"customer":"cus_%06d",`+
+			`"currency":%q,"total":%d,"items":[{"sku":"SKU-%05d","quantity":%d}],"shipping":{"country":%q,"carrier":%q}}}`,
+			id[:4], id[4:6], id[6:8], id[8:10], id[10:], kind, at.Format(time.RFC3339Nano), 10_000_000+r.IntN(1_000_000), r.IntN(200_000),
+			pick("EUR", "USD", "GBP"), r.IntN(50_000), r.IntN(20_000), 1+r.IntN(4), pick("DE", "FR", "US", "GB", "NL", "ES"), pick("dhl", "ups", "fedex"))
+		return []string{"XADD", "s", "*", "type", kind, "payload", event}
+	}), t.jsonEntries)
+}

@@ -1,0 +1,161 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weir/weir/internal/testenv"
+)
+
+const weir = "weir"
+
+// server is one server process and its data directory.
+type server struct {
+	name, addr, dir string
+	argv, env       []string
+
+	cmd    *exec.Cmd
+	exited chan struct{}
+}
+
+func newServer(opt options, name, row string) (*server, error) {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	defer l.Close()
+	dir, err := os.MkdirTemp(opt.dir, name)
+	if err != nil {
+		return nil, err
+	}
+	s := &server{name: name, addr: l.Addr().String(), dir: dir, env: os.Environ()}
+	port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	if name == weir {
+		s.argv = append([]string{opt.weir, "serve", "--dir", dir, "--port", port, "--http-port", "0"}, opt.weirArgs...)
+		if opt.fsync == "everysec" {
+			s.argv = append(s.argv, "--appendfsync", "everysec")
+		}
+		if opt.profile != "" {
+			s.env = append(s.env, "WEIR_CPU_PROFILE="+filepath.Join(opt.profile, row+".pprof"))
+		}
+		return s, nil
+	}
+	program := filepath.Join(testenv.ToolsDir(), name, "bin", name+"-server")
+	s.argv = []string{program, "--dir", dir, "--port", port, "--bind", "127.0.0.1", "--save", "", "--logfile", os.DevNull}
+	if opt.fsync != "none" {
+		s.argv = append(s.argv, "--appendonly", "yes", "--appendfsync", opt.fsync)
+	}
+	return s, nil
+}
+
+// start runs the process and returns once it serves its data.
+func (s *server) start() error {
+	log, err := os.Create(s.dir + ".log")
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd, exited := exec.Command(s.argv[0], s.argv[1:]...), make(chan struct{})
+	cmd.Env, cmd.Stdout, cmd.Stderr = s.env, log, log
+	// A group of its own lets stop reach the child that a peer forks to rewrite its log.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("%w (scripts/install-tools installs Redis and Valkey)", err)
+	}
+	s.cmd, s.exited = cmd, exited
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	for deadline := time.Now().Add(patience); !s.ready(); {
+		select {
+		case <-exited:
+			out, _ := os.ReadFile(log.Name())
+			return fmt.Errorf("%s ended at start: %s", s.name, out)
+		case <-time.After(time.Millisecond):
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%s was not ready after %v", s.name, patience)
+		}
+	}
+	return nil
+}
+
+func (s *server) ready() bool {
+	return catch(func() {
+		c := dial(s.addr)
+		defer c.close()
+		c.do("DBSIZE") // refused while a peer loads its data
+	}) == nil
+}
+
+func (s *server) stop(sig syscall.Signal) {
+	if s.cmd == nil {
+		return
+	}
+	_ = syscall.Kill(-s.cmd.Process.Pid, sig)
+	select {
+	case <-s.exited:
+		s.cmd = nil
+	case <-time.After(10 * time.Second):
+		s.stop(syscall.SIGKILL)
+	}
+}
+
+// cpu returns the time used by the server's threads, without forked children.
+func (s *server) cpu() time.Duration {
+	var ts unix.Timespec
+	check(unix.ClockGettime(int32(^s.cmd.Process.Pid<<3|2), &ts)) // the ID that clock_getcpuclockid(3) returns
+	return time.Duration(ts.Nano())
+}
+
+var peakRSS = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+func (s *server) peakBytes() int {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+	check(err)
+	m := peakRSS.FindSubmatch(status)
+	if m == nil {
+		failf("%s has ended", s.name)
+	}
+	return atoi(m[1]) << 10
+}
+
+// eachFile visits the data files. The server may delete one meanwhile.
+func (s *server) eachFile(visit func(f *os.File)) {
+	_ = filepath.WalkDir(s.dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() {
+			if f, err := os.Open(path); err == nil {
+				visit(f)
+				_ = f.Close()
+			}
+		}
+		return nil
+	})
+}
+
+func (s *server) diskBytes() (total int) {
+	s.eachFile(func(f *os.File) {
+		var st unix.Stat_t
+		check(unix.Fstat(int(f.Fd()), &st))
+		total += int(st.Blocks) * 512
+	})
+	return total
+}
+
+// dropPageCache makes the next read of any data file go to the disk.
+func (s *server) dropPageCache() {
+	s.eachFile(func(f *os.File) { check(unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED)) })
+}
