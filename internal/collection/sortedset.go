@@ -1,0 +1,152 @@
+package collection
+
+import (
+	"encoding/binary"
+	"iter"
+	"math"
+)
+
+// SortedSet orders members by score. Ranks count from 0 at the lowest score
+// and must be in range. A score must not be NaN.
+type SortedSet struct {
+	scores table // member to the 8 bytes of its score; the tree shares its strings
+	root   *node // nil when empty
+}
+
+func itemOf(e *entry) Item {
+	return Item{math.Float64frombits(binary.LittleEndian.Uint64([]byte(e.value()))), e.key()}
+}
+
+// Len returns the number of members.
+func (z *SortedSet) Len() int { return z.scores.count }
+
+// Bytes estimates the memory in use.
+func (z *SortedSet) Bytes() int { return z.scores.memory() + 64 + z.Len()*36 }
+
+// Clone returns an independent copy.
+func (z *SortedSet) Clone() *SortedSet { return &SortedSet{z.scores.clone(), z.root} }
+
+// Score returns a member's score.
+func (z *SortedSet) Score(member string) (score float64, found bool) {
+	if e := z.scores.find(member); e != nil {
+		return itemOf(e).Score, true
+	}
+	return 0, false
+}
+
+// Set gives a member a score and reports whether the member is new.
+func (z *SortedSet) Set(member []byte, score float64) bool {
+	var bits [8]byte
+	binary.LittleEndian.PutUint64(bits[:], math.Float64bits(score))
+	e := newEntry(member, bits[:])
+	old := z.scores.put(e)
+	if old.hash != 0 {
+		z.unlink(z.rankOf(itemOf(&old)))
+	}
+	z.link(Item{score, e.key()})
+	return old.hash == 0
+}
+
+func (z *SortedSet) link(it Item) {
+	if z.root == nil {
+		z.root = &node{owner: z.scores.owner}
+	}
+	left := z.root.ownedBy(z.scores.owner)
+	z.root = left
+	if right := left.insert(&it); right != nil {
+		z.root = &node{[]Item{left.items[0], right.items[0]}, []child{{left, left.count()}, {right, right.count()}}, left.owner}
+	}
+}
+
+func (z *SortedSet) unlink(rank int) Item {
+	z.root = z.root.ownedBy(z.scores.owner)
+	it := z.root.removeAt(rank)
+	for len(z.root.children) == 1 {
+		z.root = z.root.children[0].node
+	}
+	if len(z.root.items) == 0 {
+		z.root = nil
+	}
+	return it
+}
+
+func (z *SortedSet) rankOf(it Item) int {
+	return z.root.search(func(other Item) bool { return !other.less(&it) })
+}
+
+// Delete removes a member and reports whether it was present.
+func (z *SortedSet) Delete(member []byte) bool {
+	old := z.scores.remove(view(member))
+	if old.hash != 0 {
+		z.unlink(z.rankOf(itemOf(&old)))
+	}
+	return old.hash != 0
+}
+
+// DeleteAt removes and returns the item of the given rank.
+func (z *SortedSet) DeleteAt(rank int) Item {
+	it := z.unlink(rank)
+	z.scores.remove(it.Member)
+	return it
+}
+
+// Rank returns a member's rank and score.
+func (z *SortedSet) Rank(member string) (rank int, score float64, found bool) {
+	if score, found = z.Score(member); found {
+		rank = z.rankOf(Item{score, member})
+	}
+	return rank, score, found
+}
+
+// Search returns the rank of the first item for which reached is true, or Len.
+// As with sort.Search, reached must then be true of every later item.
+func (z *SortedSet) Search(reached func(Item) bool) int {
+	if z.root == nil {
+		return 0
+	}
+	return z.root.search(reached)
+}
+
+// At returns the item of the given rank.
+func (z *SortedSet) At(rank int) Item {
+	n := z.root
+	for n.children != nil {
+		var i int
+		i, rank = n.locate(rank)
+		n = n.children[i].node
+	}
+	return n.items[rank]
+}
+
+// Range yields the items of ranks start to end-1, or the same in reverse.
+// The set must not change meanwhile.
+func (z *SortedSet) Range(start, end int, reverse bool) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		left, rank, step := end-start, start, 1
+		if reverse {
+			rank, step = end-1, -1
+		}
+		if left > 0 {
+			z.root.walk(rank, step, func(it Item) bool {
+				left--
+				return yield(it) && left > 0
+			})
+		}
+	}
+}
+
+// Scan is like Hash.Scan. A small set is visited whole, in order.
+func (z *SortedSet) Scan(cursor uint64, count int, visit func(Item)) uint64 {
+	if cursor == 0 && z.Len() <= maxSmall {
+		for it := range z.Range(0, z.Len(), false) {
+			visit(it)
+		}
+		return 0
+	}
+	return z.scores.scan(cursor, count, func(e *entry) { visit(itemOf(e)) })
+}
+
+// Sample visits n distinct random items, or all of them if there are no more.
+func (z *SortedSet) Sample(r Rand, n int, visit func(Item)) {
+	z.scores.sample(r, n, func(e *entry) { visit(itemOf(e)) })
+}

@@ -1,0 +1,222 @@
+package collection
+
+import (
+	"slices"
+	"sort"
+)
+
+const (
+	maxWidth = 63 // one short of a size class, as a node overflows before it splits
+	minWidth = maxWidth / 4
+)
+
+// Item is a member of a sorted set. Items are ordered by score, then by member.
+type Item struct {
+	Score  float64
+	Member string
+}
+
+func (a *Item) less(b *Item) bool {
+	return a.Score < b.Score || a.Score == b.Score && a.Member < b.Member
+}
+
+// node is part of a B+tree that counts its items, so that it finds ranks too.
+// An inner node's items[i] is the first item beneath children[i].
+type node struct {
+	items    []Item
+	children []child // nil in a leaf
+	owner    owner
+}
+
+type child struct {
+	node  *node
+	count int
+}
+
+func (n *node) count() int {
+	if n.children == nil {
+		return len(n.items)
+	}
+	total := 0
+	for _, c := range n.children {
+		total += c.count
+	}
+	return total
+}
+
+// ownedBy returns n, or a copy of it that o may change.
+func (n *node) ownedBy(o owner) *node {
+	if n.owner == o {
+		return n
+	}
+	return &node{slices.Clone(n.items), slices.Clone(n.children), o}
+}
+
+func (n *node) ownChild(i int) *node {
+	c := &n.children[i]
+	if c.node.owner != n.owner {
+		c.node = c.node.ownedBy(n.owner)
+	}
+	return c.node
+}
+
+// after returns the index of the first item greater than it.
+func (n *node) after(it *Item) int {
+	lo, hi := 0, len(n.items)
+	for lo < hi {
+		if mid := int(uint(lo+hi) >> 1); it.less(&n.items[mid]) {
+			hi = mid
+		} else {
+			lo = mid + 1
+		}
+	}
+	return lo
+}
+
+// insert adds an absent item, and returns the new right-hand node if n splits.
+func (n *node) insert(it *Item) *node {
+	i := n.after(it)
+	if n.children == nil {
+		n.items = insertAt(n.items, i, *it)
+		return n.splitIfFull(i)
+	}
+	if i == 0 {
+		n.items[0] = *it
+	} else {
+		i--
+	}
+	n.children[i].count++
+	right := n.ownChild(i).insert(it)
+	if right == nil {
+		return nil
+	}
+	moved := right.count()
+	n.children[i].count -= moved
+	n.items = insertAt(n.items, i+1, right.items[0])
+	n.children = insertAt(n.children, i+1, child{right, moved})
+	return n.splitIfFull(i + 1)
+}
+
+// insertAt is slices.Insert, except that it never allocates beyond a full node.
+func insertAt[T Item | child](s []T, i int, v T) []T {
+	if len(s) == cap(s) {
+		s = append(make([]T, 0, min(2*len(s)+1, maxWidth+1)), s...)
+	}
+	s = s[:len(s)+1]
+	copy(s[i+1:], s[i:])
+	s[i] = v
+	return s
+}
+
+// splitIfFull halves n, unless it grew at its end: scores are often times,
+// which only rise, and would leave every node half empty.
+func (n *node) splitIfFull(grewAt int) *node {
+	if len(n.items) <= maxWidth {
+		return nil
+	}
+	at := len(n.items) / 2
+	if grewAt == maxWidth {
+		at = maxWidth - 1
+	}
+	right := &node{owner: n.owner}
+	n.items, right.items = cut(n.items, at)
+	if n.children != nil {
+		n.children, right.children = cut(n.children, at)
+	}
+	return right
+}
+
+func cut[T Item | child](s []T, at int) (left, right []T) {
+	right = append(make([]T, 0, maxWidth+1), s[at:]...)
+	clear(s[at:])
+	return s[:at], right
+}
+
+// locate returns the child that holds a rank, and the rank within it.
+func (n *node) locate(rank int) (i, within int) {
+	for ; rank >= n.children[i].count; i++ {
+		rank -= n.children[i].count
+	}
+	return i, rank
+}
+
+// removeAt removes the item of the given rank. It may leave n empty.
+func (n *node) removeAt(rank int) Item {
+	if n.children == nil {
+		it := n.items[rank]
+		if rank == 0 { // a queue's usual case, which need move nothing
+			n.items[0], n.items = Item{}, n.items[1:]
+		} else {
+			n.items = slices.Delete(n.items, rank, rank+1)
+		}
+		return it
+	}
+	i, within := n.locate(rank)
+	c := n.ownChild(i)
+	it := c.removeAt(within)
+	n.children[i].count--
+	if len(c.items) == 0 {
+		n.dropChild(i)
+		return it
+	}
+	if within == 0 {
+		n.items[i] = c.items[0]
+	}
+	if len(c.items) < minWidth && len(n.children) > 1 {
+		n.mergeIfSparse(max(i-1, 0))
+	}
+	return it
+}
+
+func (n *node) dropChild(i int) {
+	n.items, n.children = slices.Delete(n.items, i, i+1), slices.Delete(n.children, i, i+1)
+}
+
+// mergeIfSparse joins children i and i+1 if the result has room to grow.
+func (n *node) mergeIfSparse(i int) {
+	right := n.children[i+1]
+	if len(n.children[i].node.items)+len(right.node.items) > maxWidth-minWidth {
+		return
+	}
+	left := n.ownChild(i)
+	left.items = append(left.items, right.node.items...)
+	left.children = append(left.children, right.node.children...)
+	n.children[i].count += right.count
+	n.dropChild(i + 1)
+}
+
+// search returns the rank of the first item that is reached, or the count.
+func (n *node) search(reached func(Item) bool) (rank int) {
+	for {
+		i := sort.Search(len(n.items), func(i int) bool { return reached(n.items[i]) })
+		if n.children == nil || i == 0 {
+			return rank + i
+		}
+		for _, c := range n.children[:i-1] {
+			rank += c.count
+		}
+		n = n.children[i-1].node
+	}
+}
+
+// walk yields items from a rank onwards; step is 1 or -1.
+func (n *node) walk(rank, step int, yield func(Item) bool) bool {
+	if n.children == nil {
+		for ; 0 <= rank && rank < len(n.items); rank += step {
+			if !yield(n.items[rank]) {
+				return false
+			}
+		}
+		return true
+	}
+	i, within := n.locate(rank)
+	for n.children[i].node.walk(within, step, yield) {
+		if i += step; i < 0 || i == len(n.children) {
+			return true
+		}
+		if within = 0; step < 0 {
+			within = n.children[i].count - 1
+		}
+	}
+	return false
+}
