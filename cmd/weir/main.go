@@ -4,22 +4,50 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/admin"
+)
+
+// Exit codes, as docs/cli.md lists them.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitUnreachable = 3
+	exitNotFound    = 4
+	exitAttention   = 5
+	exitInterrupted = 130
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := rootCommand().ExecuteContext(ctx)
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "weir:", err)
-		os.Exit(1)
+	// The first signal asks for a clean stop. A second one ends the process.
+	context.AfterFunc(ctx, stop)
+	root := rootCommand()
+	classifyErrors(root)
+	verb, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return
 	}
+	for line := range strings.Lines("weir: " + err.Error()) {
+		fmt.Fprintln(os.Stderr, printable(strings.TrimSpace(line)))
+	}
+	// Errors that no verb returned are cobra's, about the command line.
+	code := exitUsage
+	if coded := new(exitError); errors.As(err, &coded) {
+		code = coded.code
+	}
+	if code == exitUsage {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", verb.CommandPath())
+	}
+	os.Exit(code)
 }
 
 func rootCommand() *cobra.Command {
@@ -29,6 +57,63 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(versionCommand())
+	root.AddCommand(
+		addCommand(),
+		deadCommand(),
+		doctorCommand(),
+		groupCommand(),
+		groupsCommand(),
+		pendingCommand(),
+		publishCommand(),
+		streamCommand(),
+		streamsCommand(),
+		versionCommand(),
+	)
 	return root
+}
+
+// exitError is an error that chooses the exit code.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return e.err.Error() }
+func (e *exitError) Unwrap() error { return e.err }
+
+func exitErrorf(code int, format string, args ...any) error {
+	return &exitError{code, fmt.Errorf(format, args...)}
+}
+
+// classifyErrors gives an exit code to every error that a verb returns.
+func classifyErrors(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		classifyErrors(sub)
+	}
+	run := cmd.RunE
+	if run == nil {
+		return
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		switch {
+		case err == nil, errors.As(err, new(*exitError)):
+			return err
+		case errors.Is(err, context.Canceled):
+			return &exitError{exitInterrupted, err}
+		case errors.Is(err, admin.ErrNotFound):
+			return &exitError{exitNotFound, err}
+		}
+		return &exitError{exitFailure, err}
+	}
+}
+
+// verbFamily returns a verb that only holds others.
+func verbFamily(name, short string, verbs ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(verbs...)
+	return cmd
 }

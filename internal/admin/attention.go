@@ -104,8 +104,8 @@ func grows(surveys []*Survey, g Group, figure func(Group) int64) (from int64, ok
 
 var plainWord = regexp.MustCompile(`^[\w:./@+=,-]+$`)
 
-// shell quotes names for a remedy that the reader may paste into a shell.
-func shell(names ...string) string {
+// ShellWords quotes the names that a shell would not take as plain words.
+func ShellWords(names ...string) string {
 	words := make([]string, len(names))
 	for i, name := range names {
 		if words[i] = name; !plainWord.MatchString(name) {
@@ -132,7 +132,7 @@ func lagGrowing(g Group, from int64) Finding {
 	remedy := "Add consumers, or have each read and acknowledge in larger batches."
 	switch {
 	case g.Weir != nil && g.Weir.Paused:
-		remedy = "The group is paused. Resume it: weir group set " + shell(g.Stream, g.Name) + " --paused=false"
+		remedy = "The group is paused. Resume it: weir group set " + ShellWords(g.Stream, g.Name) + " --paused=false"
 	case g.Consumers == 0:
 		remedy = "The group has no consumers. Start one, or destroy the group if nothing needs it."
 	}
@@ -142,7 +142,7 @@ func lagGrowing(g Group, from int64) Finding {
 func pendingGrowing(g Group, from int64) Finding {
 	return about(g, PendingGrowing,
 		fmt.Sprintf("reads more than it acknowledges: its pending list grew from %d to %d", from, g.Pending),
-		"Check that consumers send XACK after each entry. See who holds them: weir pending "+shell(g.Stream, g.Name))
+		"Check that consumers send XACK after each entry. See who holds them: weir pending "+ShellWords(g.Stream, g.Name))
 }
 
 func deadConsumer(g Group, c Consumer) Finding {
@@ -151,7 +151,7 @@ func deadConsumer(g Group, c Consumer) Finding {
 	case g.Weir != nil && g.Weir.Policy.AckWait > 0:
 		remedy = "They are due for redelivery, but nobody is reading. Start a consumer."
 	case g.Weir != nil:
-		remedy = "Have the server redeliver such entries: weir group set " + shell(g.Stream, g.Name) + " --ack-wait 30s"
+		remedy = "Have the server redeliver such entries: weir group set " + ShellWords(g.Stream, g.Name) + " --ack-wait 30s"
 	}
 	f := about(g, DeadConsumer, fmt.Sprintf("has %s held by consumer %q, which has been silent for %v",
 		Plural(c.Pending, "entry", "entries"), c.Name, c.Idle), remedy)
@@ -171,20 +171,20 @@ func deadLettersWait(g Group) Finding {
 	return Finding{
 		Kind: DeadLettersWait, Stream: g.Stream,
 		Problem: fmt.Sprintf("%s in %q.", Plural(g.DeadLetters, "dead letter waits", "dead letters wait"), g.DeadLetterKey),
-		Remedy:  "Fix the cause, then redrive or delete them. See why they failed: weir dead list " + shell(g.Stream),
+		Remedy:  "Fix the cause, then redrive or delete them. See why they failed: weir dead list " + ShellWords(g.Stream),
 	}
 }
 
 func trimmingHeld(s Stream) Finding {
 	return about(Group{Stream: s.Key, Name: s.Weir.HeldBy}, TrimmingHeld,
 		"holds back trimming: it still needs entries that are due to go",
-		"Let its consumers catch up, or destroy the group if nothing needs it: XGROUP DESTROY "+shell(s.Key, s.Weir.HeldBy))
+		"Let its consumers catch up, or destroy the group if nothing needs it: XGROUP DESTROY "+ShellWords(s.Key, s.Weir.HeldBy))
 }
 
 func noRetention(s Stream) Finding {
 	remedy := "Add MAXLEN ~ or MINID ~ to its XADD calls, or run XTRIM regularly."
 	if s.Weir != nil {
-		remedy = "Give it retention, for example a week: weir stream set " + shell(s.Key) + " --max-age 7d"
+		remedy = "Give it retention, for example a week: weir stream set " + ShellWords(s.Key) + " --max-age 7d"
 	}
 	return Finding{
 		Kind: NoRetention, Stream: s.Key, Remedy: remedy,

@@ -97,7 +97,7 @@ func (g *WeirGroup) readPolicy(m valkey.ValkeyMessage) {
 func (g *Group) readOldestPending(m valkey.ValkeyMessage) {
 	for _, item := range asList(m) {
 		oldest := asPending(item)
-		g.OldestPending = oldest.Idle
+		g.OldestPending = max(0, oldest.Idle)
 		if added, ok := oldest.ID.Time(); ok {
 			g.OldestPending = max(oldest.Idle, Millis(time.Since(added).Milliseconds()))
 		}

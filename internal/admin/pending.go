@@ -2,19 +2,23 @@ package admin
 
 import (
 	"context"
+	"iter"
 
 	"github.com/valkey-io/valkey-go"
 )
 
 // Pending is an entry that was delivered and not yet acknowledged.
 type Pending struct {
-	ID ID `json:"id"`
-	// Consumer is empty for an entry that was released to the group.
+	ID       ID     `json:"id"`
 	Consumer string `json:"consumer"`
 	// Idle is the time since the last delivery.
 	Idle       Millis `json:"idle_ms"`
 	Deliveries int64  `json:"deliveries"`
 }
+
+// Released reports whether the entry was handed back to the group. It then
+// has no consumer and no idle time.
+func (p Pending) Released() bool { return p.Consumer == "" && p.Idle < 0 }
 
 // PendingQuery selects pending entries. Only Count is required.
 type PendingQuery struct {
@@ -40,6 +44,22 @@ func (c *Client) Pending(ctx context.Context, key, group string, q PendingQuery)
 		pending[i] = asPending(reply)
 	}
 	return pending, explain(err, key)
+}
+
+// PendingPages yields all that a query selects, q.Count at a time.
+func (c *Client) PendingPages(ctx context.Context, key, group string, q PendingQuery) iter.Seq2[[]Pending, error] {
+	return func(yield func([]Pending, error) bool) {
+		for next := q; ; {
+			page, err := c.Pending(ctx, key, group, next)
+			if err == nil && len(page) == 0 {
+				return
+			}
+			if !yield(page, err) || len(page) < q.Count || page[len(page)-1].ID == MaxID {
+				return
+			}
+			next.From = page[len(page)-1].ID.Next()
+		}
+	}
 }
 
 func asPending(m valkey.ValkeyMessage) Pending {

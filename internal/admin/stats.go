@@ -24,6 +24,9 @@ type Stats struct {
 	Channels int64     `json:"channels"`
 	Patterns int64     `json:"patterns"`
 
+	// Keys counts the keys of each database that has any.
+	Keys map[int]int64 `json:"keys"`
+
 	MemoryBytes int64 `json:"memory_bytes"`
 	Commands    int64 `json:"commands"`
 	// Away from Weir these three count calls: of XADD, XACK and (S)PUBLISH.
@@ -68,7 +71,7 @@ func (c *Client) Stats(ctx context.Context) (Stats, error) {
 	if err != nil {
 		return Stats{}, err
 	}
-	s := Stats{Time: time.Now(), Nodes: len(nodes)}
+	s := Stats{Time: time.Now(), Nodes: len(nodes), Keys: map[int]int64{}}
 	for _, node := range nodes {
 		text, err := node.Do(ctx, node.B().Info().Section("all").Build()).ToString()
 		if err != nil {
@@ -106,6 +109,15 @@ func (s *Stats) add(i info) {
 	s.MemoryBytes += i.number("used_memory")
 	s.Commands += i.number("total_commands_processed")
 	s.DroppedSubscribers += i.number("client_output_buffer_limit_disconnections")
+	for name, value := range i {
+		var db int
+		var keys int64
+		if strings.HasPrefix(name, "db") {
+			if _, err := fmt.Sscanf(name+":"+value, "db%d:keys=%d", &db, &keys); err == nil {
+				s.Keys[db] += keys
+			}
+		}
+	}
 	if s.Product != "Weir" {
 		s.Added += i.calls("xadd")
 		s.Acked += i.calls("xack")

@@ -20,22 +20,23 @@ type Survey struct {
 	facts []Finding
 }
 
-// Thresholds say when a state deserves attention. Zero values mean defaults.
+// Thresholds say when a state deserves attention. The zero value means
+// DefaultThresholds.
 type Thresholds struct {
-	// DeadAfter is the silence after which a consumer counts as dead (5m).
+	// DeadAfter is the silence after which a consumer counts as dead.
 	DeadAfter Millis
-	// LongStream is the length from which a stream needs retention (100,000).
+	// LongStream is the length from which a stream needs retention.
 	LongStream int64
 }
+
+// DefaultThresholds allow five minutes of silence and 100,000 entries.
+var DefaultThresholds = Thresholds{DeadAfter: 5 * 60_000, LongStream: 100_000}
 
 // Survey looks at the streams that match a glob pattern, or at all if it is
 // empty. It costs a few pipelined commands for each stream and group.
 func (c *Client) Survey(ctx context.Context, pattern string, limits Thresholds) (*Survey, error) {
-	if limits.DeadAfter == 0 {
-		limits.DeadAfter = 5 * 60_000
-	}
-	if limits.LongStream == 0 {
-		limits.LongStream = 100_000
+	if limits == (Thresholds{}) {
+		limits = DefaultThresholds
 	}
 	stats, err := c.Stats(ctx)
 	if err != nil && !hasCode(err, "NOPERM") {
