@@ -1,6 +1,7 @@
 package resp
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 )
@@ -135,23 +136,26 @@ func AppendBulk[T string | []byte](buf []byte, s T) []byte {
 	return append(append(AppendHeader(buf, '$', len(s)), s...), '\r', '\n')
 }
 
-// AppendFloat appends the shortest text that reads back as f.
+// AppendFloat appends the shortest digits that read back as f. It uses an
+// exponent in the cases where Redis does.
 func AppendFloat(buf []byte, f float64) []byte {
-	switch abs := math.Abs(f); {
+	switch {
+	case f != 0 && math.Abs(f) <= 1<<62 && f == math.Trunc(f):
+		return strconv.AppendInt(buf, int64(f), 10)
 	case math.IsInf(f, 1):
 		return append(buf, "inf"...)
 	case math.IsInf(f, -1):
 		return append(buf, "-inf"...)
 	case math.IsNaN(f):
 		return append(buf, "nan"...)
-	case f != 0 && abs < 1<<62 && f == math.Trunc(f):
-		return strconv.AppendInt(buf, int64(f), 10)
-	case f == 0 || 1e-6 <= abs && abs < 1e21:
+	}
+	var scratch [32]byte
+	mantissa, power, _ := bytes.Cut(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64), []byte("e"))
+	exponent, _ := strconv.Atoi(string(power))
+	_, fraction, _ := bytes.Cut(mantissa, []byte("."))
+	// lastDigit is the power of ten that the last significant digit stands for.
+	if lastDigit := exponent - len(fraction); -7 < lastDigit && lastDigit < 8 || -4 < exponent && exponent < 4 {
 		return strconv.AppendFloat(buf, f, 'f', -1, 64)
 	}
-	buf = strconv.AppendFloat(buf, f, 'e', -1, 64)
-	if n := len(buf); buf[n-4] == 'e' && buf[n-2] == '0' { // 1e-07 becomes 1e-7
-		buf = append(buf[:n-2], buf[n-1])
-	}
-	return buf
+	return append(append(append(buf, mantissa...), 'e', power[0]), bytes.TrimLeft(power[1:], "0")...)
 }
