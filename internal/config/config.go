@@ -1,0 +1,182 @@
+// Package config holds the server's settings. One table (settings.go) feeds
+// flags, WEIR_* variables, redis.conf files, CONFIG and docs/settings.md.
+//
+// A Config may be copied by assignment: setting a value never writes into
+// memory that a copy shares.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/acl"
+)
+
+// Fsync says when the log is synced.
+type Fsync int
+
+// The values of appendfsync.
+const (
+	FsyncAlways Fsync = iota
+	FsyncEverySec
+)
+
+// OutputLimit bounds the replies waiting for one client. A zero turns a limit off.
+type OutputLimit struct {
+	HardBytes, SoftBytes int64
+	SoftSeconds          int
+}
+
+// Config is a value for every setting. The table says what each means.
+type Config struct {
+	Dir            string
+	Bind           []string // as written; see BindAddresses
+	Port           int
+	UnixSocket     string
+	UnixSocketPerm fs.FileMode
+	TLS            TLS
+
+	RequirePass    string
+	ProtectedMode  bool
+	ACLFile        string
+	ACLUsers       []UserLine
+	ACLAllChannels bool
+	ACLLogMaxLen   int
+
+	AppendFsync     Fsync
+	MaxMemory       int64
+	MaxDisk         int64
+	DiskReserve     int64
+	CacheBytes      int64
+	CheckpointBytes int64
+
+	Databases       int
+	MaxClients      int
+	MaxRequestBytes int64
+	PubSubLimit     OutputLimit
+	IdleTimeout     time.Duration
+	ScriptTimeLimit time.Duration
+	TrackingMaxKeys int
+
+	StreamNodeMaxEntries int
+	StreamIdmpDuration   int // seconds
+	StreamIdmpMaxSize    int
+	NotifyKeyspaceEvents Events
+
+	LogLevel         slog.Level
+	SlowlogThreshold time.Duration // negative turns the slow log off
+	SlowlogMaxLen    int
+}
+
+// UserLine is one "user" directive.
+type UserLine struct {
+	Name  string
+	Rules []string
+}
+
+// Default returns the settings of a server that was given none.
+func Default() Config {
+	var c Config
+	for _, s := range settings {
+		if err := s.Set(&c, s.Default); err != nil {
+			panic(fmt.Sprintf("config: default of %s: %v", s.Name, err))
+		}
+	}
+	return c
+}
+
+// Set changes one setting. The value is written as for CONFIG SET.
+func (c *Config) Set(name, value string) error {
+	s := Lookup(name)
+	if s == nil {
+		return notASetting(name, value)
+	}
+	if err := s.Set(c, value); err != nil {
+		return fmt.Errorf("%s: %w", s.Name, err)
+	}
+	return nil
+}
+
+// BindAddress is one address to listen on.
+type BindAddress struct {
+	Host     string
+	Optional bool // skip it if this machine lacks the address
+}
+
+// BindAddresses interprets Bind: a leading "-" marks an optional address, and
+// "*" and "::*" stand for every IPv4 and IPv6 address.
+func (c *Config) BindAddresses() []BindAddress {
+	addresses := make([]BindAddress, len(c.Bind))
+	for i, word := range c.Bind {
+		host, optional := strings.CutPrefix(word, "-")
+		switch host {
+		case "*":
+			host = "0.0.0.0"
+		case "::*":
+			host = "::"
+		}
+		addresses[i] = BindAddress{host, optional}
+	}
+	return addresses
+}
+
+// Validate reports settings that contradict each other or leave the server
+// open to the network. It reads the ACL file, if there is one.
+func (c *Config) Validate() error {
+	if err := c.TLS.validate(); err != nil {
+		return err
+	}
+	users, err := c.LoadUsers(nil)
+	if err != nil {
+		return err
+	}
+	return c.CheckExposure(users)
+}
+
+// CheckExposure fails if, with these users, protected mode forbids the bind addresses.
+func (c *Config) CheckExposure(users *acl.Users) error {
+	if !c.ProtectedMode || !users.Open() {
+		return nil
+	}
+	for _, a := range c.BindAddresses() {
+		if ip, err := netip.ParseAddr(a.Host); a.Host != "localhost" && (err != nil || !ip.IsLoopback()) {
+			return fmt.Errorf("refusing to listen on %s with no password: set requirepass, bind to 127.0.0.1, "+
+				"or set protected-mode to no if everyone on that network is trusted", a.Host)
+		}
+	}
+	return nil
+}
+
+// LoadUsers returns the users that requirepass, the "user" directives and the
+// ACL file declare.
+func (c *Config) LoadUsers(catalog acl.Catalog) (*acl.Users, error) {
+	users := acl.NewUsers(c.RequirePass, catalog)
+	users.AllChannels = c.ACLAllChannels
+	for _, line := range c.ACLUsers {
+		if err := users.Declare(line.Name, line.Rules); err != nil {
+			return nil, err
+		}
+	}
+	if c.ACLFile != "" {
+		if len(c.ACLUsers) > 0 {
+			return nil, errors.New(`both aclfile and "user" directives declare users: keep one of the two`)
+		}
+		text, err := os.ReadFile(c.ACLFile)
+		if err != nil {
+			return nil, fmt.Errorf("aclfile: %w", err)
+		}
+		if err := users.Load(string(text)); err != nil {
+			return nil, fmt.Errorf("%s, %w", c.ACLFile, err)
+		}
+	}
+	if c.RequirePass != "" && users.Open() {
+		return nil, errors.New(`requirepass is set, but the default user is declared with "nopass": keep one of the two`)
+	}
+	return users, nil
+}
