@@ -26,7 +26,7 @@ type session struct {
 // --json, connects, calls run and flushes the output.
 func clientVerb(cmd *cobra.Command, run func(ctx context.Context, s session, args []string) error) *cobra.Command {
 	addURLFlag(cmd)
-	asJSON := cmd.Flags().Bool("json", false, "print one JSON object a line")
+	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := openAdmin(cmd.Context(), serverURL(cmd))
 		if err != nil {
@@ -38,6 +38,10 @@ func clientVerb(cmd *cobra.Command, run func(ctx context.Context, s session, arg
 		return errors.Join(err, out.flush())
 	}
 	return cmd
+}
+
+func addJSONFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print one JSON object a line")
 }
 
 func addURLFlag(cmd *cobra.Command) {

@@ -63,6 +63,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(),
 		groupCommand(),
 		groupsCommand(),
+		migrateCommand(),
 		pendingCommand(),
 		publishCommand(),
 		streamCommand(),

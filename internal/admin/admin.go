@@ -39,10 +39,10 @@ type Client struct {
 func New(ctx context.Context, conn valkey.Client) (*Client, error) {
 	c := &Client{conn: conn}
 	info, err := c.conn.Do(ctx, conn.B().Info().Section("server").Build()).ToString()
-	if hasCode(err, "NOPERM") {
+	if IsDenied(err) {
 		// Users barred from INFO still learn whether a WEIR command exists.
 		err = c.conn.Do(ctx, conn.B().Arbitrary("WEIR.CAPTURE", "LIST").Build()).Error()
-		c.weir = err == nil || hasCode(err, "NOPERM")
+		c.weir = err == nil || IsDenied(err)
 		return c, nil
 	}
 	if err != nil {
@@ -89,13 +89,13 @@ func (m Millis) String() string {
 	return pair(day, hour, "d", "h")
 }
 
-// command builds a command whose one key follows the words of its name.
-func (c *Client) command(name, key string, args ...string) valkey.Completed {
+// Command builds a command whose one key follows the words of its name.
+func (c *Client) Command(name, key string, args ...string) valkey.Completed {
 	return c.conn.B().Arbitrary(strings.Fields(name)...).Keys(key).Args(args...).Build()
 }
 
 func (c *Client) do(ctx context.Context, name, key string, args ...string) valkey.ValkeyResult {
-	return c.conn.Do(ctx, c.command(name, key, args...))
+	return c.conn.Do(ctx, c.Command(name, key, args...))
 }
 
 // doWeir runs a command that only Weir has.
@@ -115,7 +115,7 @@ type batch struct {
 }
 
 func (b *batch) ask(read func(valkey.ValkeyMessage), name, key string, args ...string) {
-	b.cmds = append(b.cmds, b.client.command(name, key, args...))
+	b.cmds = append(b.cmds, b.client.Command(name, key, args...))
 	b.readers = append(b.readers, read)
 }
 
@@ -129,7 +129,7 @@ func (b *batch) run(ctx context.Context) error {
 		switch {
 		case err == nil:
 			readers[i](reply)
-		case !IsGone(err) && !hasCode(err, "NOPERM"):
+		case !IsGone(err) && !IsDenied(err):
 			return err
 		}
 	}
@@ -141,6 +141,9 @@ func (b *batch) run(ctx context.Context) error {
 func IsGone(err error) bool {
 	return hasCode(err, "NOGROUP") || hasCode(err, "WRONGTYPE") || hasCode(err, "no such key")
 }
+
+// IsDenied reports whether an error is the server's access control saying no.
+func IsDenied(err error) bool { return hasCode(err, "NOPERM") }
 
 // hasCode reports whether err is a server's error that begins with code.
 func hasCode(err error, code string) bool {

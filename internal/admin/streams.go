@@ -48,6 +48,8 @@ type Extent struct {
 	LastID       ID    `json:"last_id"`
 	MaxDeletedID ID    `json:"max_deleted_id"`
 	EntriesAdded int64 `json:"entries_added"`
+	// DedupIDs counts the idempotency IDs that the stream remembers.
+	DedupIDs int64 `json:"dedup_ids"`
 }
 
 // StreamKeys returns the sorted names of the streams that match a glob
@@ -156,6 +158,7 @@ func asExtent(m valkey.ValkeyMessage) Extent {
 		LastID:       asID(r["last-generated-id"]),
 		MaxDeletedID: asID(r["max-deleted-entry-id"]),
 		EntriesAdded: asNumber(r["entries-added"]),
+		DedupIDs:     asNumber(r["iids-tracked"]),
 	}
 }
 

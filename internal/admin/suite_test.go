@@ -87,7 +87,7 @@ func listing(f fixture) {
 	g := streams[4].Groups[0]
 	f.expect(fmt.Sprint(streams[4].Length, g.Consumers, g.Pending, g.Lag, g.LastDeliveredID), "5 1 2 3 2-0")
 	f.expect(g.Weir != nil, fmt.Sprint(f.c.IsWeir()))
-	f.expect(must(f.c.Extent(f.Context(), "listing:5")), "{5 1-0 5-0 0-0 5}")
+	f.expect(must(f.c.Extent(f.Context(), "listing:5")), "{5 1-0 5-0 0-0 5 0}")
 	if stats := must(f.c.Stats(f.Context())); stats.Added < 21 || stats.Version == "" {
 		f.Errorf("stats = %+v", stats)
 	}

@@ -39,7 +39,7 @@ func (c *Client) Survey(ctx context.Context, pattern string, limits Thresholds) 
 		limits = DefaultThresholds
 	}
 	stats, err := c.Stats(ctx)
-	if err != nil && !hasCode(err, "NOPERM") {
+	if err != nil && !IsDenied(err) {
 		return nil, err
 	}
 	keys, err := c.StreamKeys(ctx, pattern)
