@@ -132,3 +132,17 @@ func FuzzDescriptionLoadsAsTheSameUser(f *testing.F) {
 		}
 	})
 }
+
+func TestLogGroupsRepeatsAndStaysBounded(t *testing.T) {
+	var log Log
+	for i, key := range []string{"old", "a", "b", "a"} {
+		log.Add(Denial{Reason: DeniedKey, Object: key}, "", int64(i), 2)
+	}
+	if e := log.Entries; len(e) != 2 || e[0].Object != "b" || e[1].Count != 2 || e[1].ID != 1 || e[1].CreatedMs != 1 {
+		t.Errorf("%+v", e)
+	}
+	log.Add(Denial{Reason: DeniedKey, Object: "a"}, "", 2*groupWithinMs, 2)
+	if e := log.Entries[1]; e.Count != 1 || e.ID != 3 || log.Totals[DeniedKey] != 5 {
+		t.Errorf("a minute later: %+v", log)
+	}
+}

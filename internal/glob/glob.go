@@ -120,3 +120,8 @@ func Cut(pattern string) (first Token, rest string) {
 	}
 	return Token{Literal, pattern[:end]}, pattern[end:]
 }
+
+var quoter = strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`, `\`, `\\`)
+
+// Quote returns the pattern that matches s alone.
+func Quote(s string) string { return quoter.Replace(s) }
