@@ -1,0 +1,104 @@
+package worker
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// The fields that this package gives a meaning to.
+const (
+	payloadField     = "payload"
+	defaultKeyField  = "key"
+	idempotencyField = "idempotency-key"
+	reservedPrefix   = "weir."
+	// onlyField ends an entry that was appended again for one group. See [Client.Redrive].
+	onlyField = "weir.only"
+)
+
+// Field is one name and value of a stream entry. Both may hold any bytes.
+type Field struct{ Name, Value string }
+
+// Fields is a stream entry as the server holds it. A Topic[Fields] reads and
+// writes entries as they are, whatever program made the stream.
+type Fields []Field
+
+// Get returns the value of the first field with the name, or "".
+func (f Fields) Get(name string) string {
+	if i := f.index(name); i >= 0 {
+		return f[i].Value
+	}
+	return ""
+}
+
+func (f Fields) index(name string) int {
+	return slices.IndexFunc(f, func(field Field) bool { return field.Name == name })
+}
+
+// appendTo appends names and values in turn, as XADD takes them.
+func (f Fields) appendTo(args []string) []string {
+	for _, field := range f {
+		args = append(args, field.Name, field.Value)
+	}
+	return args
+}
+
+func (f Fields) sizeBytes() int {
+	n := 0
+	for _, field := range f {
+		n += len(field.Name) + len(field.Value)
+	}
+	return n
+}
+
+// Codec turns a value into an entry's fields and back. Decode is also shown the
+// key and the headers.
+type Codec[T any] interface {
+	Encode(value T) (Fields, error)
+	Decode(fields Fields) (T, error)
+}
+
+// PayloadCodec keeps a value in one field, named "payload", as the bytes that
+// the two functions agree on.
+func PayloadCodec[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T, error)) Codec[T] {
+	return payloadCodec[T]{marshal, unmarshal}
+}
+
+type payloadCodec[T any] struct {
+	marshal   func(T) ([]byte, error)
+	unmarshal func([]byte) (T, error)
+}
+
+func (c payloadCodec[T]) Encode(value T) (Fields, error) {
+	data, err := c.marshal(value)
+	return Fields{{payloadField, string(data)}}, err
+}
+
+func (c payloadCodec[T]) Decode(fields Fields) (value T, err error) {
+	i := fields.index(payloadField)
+	if i < 0 {
+		return value, fmt.Errorf("the entry has no %q field", payloadField)
+	}
+	return c.unmarshal([]byte(fields[i].Value))
+}
+
+type fieldsCodec struct{}
+
+func (fieldsCodec) Encode(value Fields) (Fields, error)  { return value, nil }
+func (fieldsCodec) Decode(fields Fields) (Fields, error) { return fields, nil }
+
+func (t Topic[T]) codec() Codec[T] {
+	if t.Codec != nil {
+		return t.Codec
+	}
+	if codec, ok := any(fieldsCodec{}).(Codec[T]); ok {
+		return codec
+	}
+	return PayloadCodec(
+		func(value T) ([]byte, error) { return json.Marshal(value) },
+		func(data []byte) (value T, err error) {
+			err = json.Unmarshal(data, &value)
+			return value, err
+		},
+	)
+}

@@ -1,0 +1,1 @@
+return call('XACK', stream, group, unpack(ARGV, 5))
