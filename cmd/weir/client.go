@@ -57,14 +57,22 @@ func serverURL(cmd *cobra.Command) string {
 	return cmp.Or(os.Getenv("WEIR_URL"), defaultURL)
 }
 
+// connect calls open, and gives each way that it can fail its exit code.
+func connect[Client any](url string, open func(url string) (Client, error)) (client Client, err error) {
+	if _, err := dial.Option(url); err != nil {
+		return client, &exitError{exitUsage, err}
+	}
+	if client, err = open(url); err != nil {
+		return client, &exitError{exitUnreachable, err}
+	}
+	return client, nil
+}
+
 // openAdmin connects to a server. The caller closes the client's Conn.
 func openAdmin(ctx context.Context, url string) (*admin.Client, error) {
-	if _, err := dial.Option(url); err != nil {
-		return nil, &exitError{exitUsage, err}
-	}
-	conn, err := dial.Open(url)
+	conn, err := connect(url, dial.Open)
 	if err != nil {
-		return nil, &exitError{exitUnreachable, err}
+		return nil, err
 	}
 	client, err := admin.New(ctx, conn)
 	if err != nil {
@@ -118,4 +126,16 @@ func optionalArg(args []string, i int) string {
 		return args[i]
 	}
 	return ""
+}
+
+// warn tells the user something on standard error, apart from the results.
+func warn(cmd *cobra.Command, message string) { cmd.PrintErrln("weir:", printable(message)) }
+
+// pause waits for d, or until ctx ends.
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,10 +32,8 @@ func doctorCommand() *cobra.Command {
 			if watch == 0 || len(survey.Groups) == 0 || len(surveys) == admin.TrendSurveys {
 				return reportFindings(s.printer, survey, admin.Diagnose(surveys...))
 			}
-			select {
-			case <-time.After(admin.Millis(watch).Duration() / (admin.TrendSurveys - 1)):
-			case <-ctx.Done():
-				return ctx.Err()
+			if err := pause(ctx, watch.duration()/(admin.TrendSurveys-1)); err != nil {
+				return err
 			}
 		}
 	})

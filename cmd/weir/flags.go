@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -16,6 +18,8 @@ import (
 
 // millisFlag is a duration that can be written in days too.
 type millisFlag admin.Millis
+
+func (f *millisFlag) duration() time.Duration { return admin.Millis(*f).Duration() }
 
 func (f *millisFlag) Type() string { return "duration" }
 
@@ -30,6 +34,32 @@ func (f *millisFlag) Set(s string) error {
 	m, err := admin.ParseMillis(s)
 	*f = millisFlag(m)
 	return err
+}
+
+// backoffFlag is the first and the longest delay of an exponential backoff.
+type backoffFlag struct{ base, max admin.Millis }
+
+func (f *backoffFlag) Type() string { return "range" }
+
+func (f *backoffFlag) String() string {
+	if f.max == 0 {
+		return "0"
+	}
+	return fmt.Sprint(f.base, "..", f.max)
+}
+
+func (f *backoffFlag) Set(s string) error {
+	if s == "0" {
+		s = "0..0"
+	}
+	low, high, _ := strings.Cut(s, "..")
+	base, baseErr := admin.ParseMillis(low)
+	limit, limitErr := admin.ParseMillis(high)
+	if baseErr != nil || limitErr != nil || base > limit {
+		return errors.New("want the first and the longest delay, such as 1s..5m")
+	}
+	*f = backoffFlag{base, limit}
+	return nil
 }
 
 // countFlag is a number that is not negative.

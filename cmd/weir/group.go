@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,11 +16,12 @@ func groupCommand() *cobra.Command {
 
 // groupChange is what one "group set" asks for.
 type groupChange struct {
-	cmd    *cobra.Command
-	policy admin.Policy
-	paused bool
-	create bool
-	rewind positionFlag
+	cmd     *cobra.Command
+	policy  admin.Policy
+	backoff backoffFlag
+	paused  bool
+	create  bool
+	rewind  positionFlag
 }
 
 var policyFlags = []string{"ack-wait", "backoff", "max-deliveries", "dead-letter", "order-by", "max-pending", "consumer-ttl"}
@@ -38,7 +37,7 @@ and 0 or "" removes one. All but --create and --rewind need a Weir server.`,
 	}
 	c, flags := &groupChange{cmd: cmd}, cmd.Flags()
 	flags.Var((*millisFlag)(&c.policy.AckWait), "ack-wait", "deliver an entry again if it is not acknowledged in this time")
-	flags.Func("backoff", "delay redeliveries exponentially within this `range`, such as 1s..5m", c.parseBackoff)
+	flags.Var(&c.backoff, "backoff", "delay redeliveries exponentially within this range, such as 1s..5m")
 	flags.Var((*countFlag)(&c.policy.MaxDeliveries), "max-deliveries", "make an entry a dead letter after this many deliveries")
 	flags.StringVar(&c.policy.DeadLetter, "dead-letter", "", "`stream` for dead letters (default STREAM:dead)")
 	flags.StringVar(&c.policy.OrderBy, "order-by", "", "deliver entries that share this `field`'s value one at a time, in order")
@@ -60,20 +59,6 @@ and 0 or "" removes one. All but --create and --rewind need a Weir server.`,
 		}
 		return err
 	})
-}
-
-func (c *groupChange) parseBackoff(s string) error {
-	if s == "0" || s == "" {
-		s = "0..0"
-	}
-	low, high, _ := strings.Cut(s, "..")
-	base, baseErr := admin.ParseMillis(low)
-	limit, limitErr := admin.ParseMillis(high)
-	if baseErr != nil || limitErr != nil || base > limit {
-		return errors.New("want the first and the longest delay, such as 1s..5m")
-	}
-	c.policy.BackoffBase, c.policy.BackoffMax = base, limit
-	return nil
 }
 
 func (c *groupChange) apply(ctx context.Context, s session, key, group string) error {
@@ -103,8 +88,8 @@ func (c *groupChange) apply(ctx context.Context, s session, key, group string) e
 // over returns p with the settings that the command line names.
 func (c *groupChange) over(p admin.Policy) admin.Policy {
 	overlay(c.cmd, "ack-wait", &p.AckWait, c.policy.AckWait)
-	overlay(c.cmd, "backoff", &p.BackoffBase, c.policy.BackoffBase)
-	overlay(c.cmd, "backoff", &p.BackoffMax, c.policy.BackoffMax)
+	overlay(c.cmd, "backoff", &p.BackoffBase, c.backoff.base)
+	overlay(c.cmd, "backoff", &p.BackoffMax, c.backoff.max)
 	overlay(c.cmd, "max-deliveries", &p.MaxDeliveries, c.policy.MaxDeliveries)
 	overlay(c.cmd, "dead-letter", &p.DeadLetter, c.policy.DeadLetter)
 	overlay(c.cmd, "order-by", &p.OrderBy, c.policy.OrderBy)

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -55,7 +54,7 @@ func groupCells(g admin.Group) []string {
 	p, policy := g.Weir.Policy, new(settingList)
 	policy.add(g.Weir.Paused, "paused", true)
 	policy.add(p.AckWait != 0, "ack-wait", p.AckWait)
-	policy.add(p.BackoffBase != 0, "backoff", fmt.Sprint(p.BackoffBase, "..", p.BackoffMax))
+	policy.add(p.BackoffBase != 0, "backoff", &backoffFlag{p.BackoffBase, p.BackoffMax})
 	policy.add(p.MaxDeliveries != 0, "max-deliveries", p.MaxDeliveries)
 	policy.add(p.DeadLetter != "", "dead-letter", p.DeadLetter)
 	policy.add(p.OrderBy != "", "order-by", p.OrderBy)

@@ -68,6 +68,7 @@ func rootCommand() *cobra.Command {
 		publishCommand(),
 		streamCommand(),
 		streamsCommand(),
+		tailCommand(),
 		versionCommand(),
 	)
 	return root

@@ -9,7 +9,7 @@ func TestParsePosition(t *testing.T) {
 	now := time.Date(2030, 1, 31, 12, 0, 0, 0, time.FixedZone("", 3600))
 	ago := func(d time.Duration) ID { return ID{Ms: uint64(now.Add(-d).UnixMilli())} }
 	for text, want := range map[string]ID{
-		"5-7": {5, 7}, " 12 ": {Ms: 12}, "90m": ago(90 * time.Minute), "1d12h": ago(36 * time.Hour), "60000d": {},
+		"5-7": {Ms: 5, Seq: 7}, " 12 ": {Ms: 12}, "90m": ago(90 * time.Minute), "1d12h": ago(36 * time.Hour), "60000d": {},
 		"2030-01-31T10:00:00Z": ago(time.Hour), "2030-01-31 11:30": ago(30 * time.Minute), "2030-01-31": ago(12 * time.Hour),
 	} {
 		if got, err := ParsePosition(text, now); err != nil || got != want {

@@ -7,41 +7,9 @@
 package follow
 
 import (
-	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 )
-
-// ID names an entry within its stream.
-type ID struct{ Ms, Seq uint64 }
-
-// ParseID reads "ms-seq", or "ms" for the first ID of that millisecond.
-func ParseID(s string) (id ID, err error) {
-	ms, seq, hasSeq := strings.Cut(s, "-")
-	if id.Ms, err = strconv.ParseUint(ms, 10, 64); err == nil && hasSeq {
-		id.Seq, err = strconv.ParseUint(seq, 10, 64)
-	}
-	if err != nil {
-		return ID{}, fmt.Errorf("%.50q is not an entry ID, such as 1700000000000-0", s)
-	}
-	return id, nil
-}
-
-// Append appends the ID's text to b.
-func (id ID) Append(b []byte) []byte {
-	return strconv.AppendUint(append(strconv.AppendUint(b, id.Ms, 10), '-'), id.Seq, 10)
-}
-
-func (id ID) String() string { return string(id.Append(make([]byte, 0, 41))) }
-
-// Less reports whether id comes before other in a stream.
-func (id ID) Less(other ID) bool { return id.Compare(other) < 0 }
-
-// Compare orders IDs as a stream does.
-func (id ID) Compare(other ID) int {
-	return cmp.Or(cmp.Compare(id.Ms, other.Ms), cmp.Compare(id.Seq, other.Seq))
-}
 
 // Position is a follower's place in a stream: it has seen everything up to ID.
 // The zero value is the place before the first entry the stream ever had.
