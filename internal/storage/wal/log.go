@@ -66,9 +66,9 @@ type file struct {
 	filledBytes int64 // how much of the file has had blocks allocated
 }
 
-// Create makes the first file of an empty log.
-func Create(dir vfs.FS, fileBytes int64) error {
-	f, err := createFile(dir, Start.File, fileBytes)
+// Create makes an empty log that begins at the given position.
+func Create(dir vfs.FS, at Position, fileBytes int64) error {
+	f, err := createFile(dir, at.File, max(fileBytes, vfs.RoundUp(at.Offset, vfs.PageBytes)+vfs.PageBytes))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,203 @@
+package stream
+
+import (
+	"cmp"
+	"iter"
+	"sort"
+)
+
+// Loader fetches a block that is on disk. It may fail only for now, having
+// noted the block as wanted, so a read asks for every block it needs even
+// after an error.
+type Loader interface {
+	Load(b *Block) (*Page, error)
+}
+
+// Entries is the contents of a stream: blocks in order, and which of their
+// entries are live. Every live entry is in a block.
+type Entries struct {
+	liveSet
+	stored []Block
+	fresh  []*Page // the blocks after stored, not yet on disk
+}
+
+func (e *Entries) blockCount() int { return len(e.stored) + len(e.fresh) }
+
+func (e *Entries) block(i int) *Block {
+	if i < len(e.stored) {
+		return &e.stored[i]
+	}
+	return &e.fresh[i-len(e.stored)].Block
+}
+
+func (e *Entries) page(l Loader, i int) (*Page, error) {
+	if i < len(e.stored) {
+		return l.Load(&e.stored[i])
+	}
+	return e.fresh[i-len(e.stored)], nil
+}
+
+// locate returns the index of the first block that ends after the ordinal.
+func (e *Entries) locate(ordinal uint64) int {
+	n := e.blockCount()
+	switch {
+	case n == 0 || ordinal < e.block(0).Run().To:
+		return 0
+	case e.block(n-1).Start <= ordinal && ordinal < e.block(n-1).Run().To:
+		return n - 1
+	}
+	return sort.Search(n, func(i int) bool { return ordinal < e.block(i).Run().To })
+}
+
+// Blocks iterates over the blocks that overlap r.
+func (e *Entries) Blocks(r Run) iter.Seq[*Block] {
+	return func(yield func(*Block) bool) {
+		for i := e.locate(r.From); i < e.blockCount() && e.block(i).Start < r.To && yield(e.block(i)); {
+			i++
+		}
+	}
+}
+
+// Seek returns the ordinal that parts the entries before id from the rest.
+func (e *Entries) Seek(l Loader, id ID) (uint64, error) {
+	i := e.blockCount() - 1
+	if i >= 0 && id.Less(e.block(i).First) {
+		i = sort.Search(i, func(i int) bool { return id.Less(e.block(i).First) }) - 1
+	}
+	if i < 0 {
+		return e.head, nil
+	}
+	switch b := e.block(i); {
+	case b.Last.Less(id):
+		return b.Run().To, nil
+	case b.First == id:
+		return b.Start, nil
+	}
+	p, err := e.page(l, i)
+	if err != nil {
+		return 0, err
+	}
+	return p.seek(id), nil
+}
+
+// SeekAfter returns the ordinal that parts the entries after id from the rest.
+func (e *Entries) SeekAfter(l Loader, id ID) (uint64, error) {
+	next, ok := id.Next()
+	if !ok {
+		return e.end, nil
+	}
+	return e.Seek(l, next)
+}
+
+// Find returns the ordinal of the live entry with this ID, if there is one.
+func (e *Entries) Find(l Loader, id ID) (ordinal uint64, found bool, err error) {
+	if ordinal, err = e.Seek(l, id); err != nil || !e.Has(ordinal) {
+		return 0, false, err
+	}
+	at, err := e.IDAt(l, ordinal)
+	return ordinal, at == id && err == nil, err
+}
+
+// IDAt returns the ID of a live entry.
+func (e *Entries) IDAt(l Loader, ordinal uint64) (ID, error) {
+	i := e.locate(ordinal)
+	switch b := e.block(i); ordinal {
+	case b.Start:
+		return b.First, nil
+	case b.Run().To - 1:
+		return b.Last, nil
+	}
+	p, err := e.page(l, i)
+	if err != nil {
+		return ID{}, err
+	}
+	return p.ID(ordinal), nil
+}
+
+// EntryAt returns a live entry.
+func (e *Entries) EntryAt(l Loader, ordinal uint64) (Entry, error) {
+	p, err := e.page(l, e.locate(ordinal))
+	if err != nil {
+		return Entry{}, err
+	}
+	return p.Entry(ordinal), nil
+}
+
+// Visit passes the live entries of r to visit, a stretch of one page at a time.
+func (e *Entries) Visit(l Loader, r Run, backward bool, visit func(*Page, Run)) (failure error) {
+	var p *Page
+	loaded := -1
+	for run := range e.Runs(r, backward) {
+		for run.Len() > 0 {
+			i := e.locate(run.From)
+			if backward {
+				i = e.locate(run.To - 1)
+			}
+			if i != loaded {
+				var err error
+				p, err = e.page(l, i)
+				loaded, failure = i, cmp.Or(failure, err)
+			}
+			part := run.within(e.block(i).Run())
+			if failure == nil {
+				visit(p, part)
+			}
+			if backward {
+				run.To = part.From
+			} else {
+				run.From = part.To
+			}
+		}
+	}
+	return failure
+}
+
+// Fit returns as much of r, from its start or, if backward, from its end, as
+// lies in blocks totalling maxBytes. That is always at least one block.
+func (e *Entries) Fit(r Run, maxBytes int, backward bool) Run {
+	first, _ := e.nextRun(r, backward)
+	if first.Len() == 0 {
+		return r
+	}
+	i, step := e.locate(first.From), 1
+	if backward {
+		i, step = e.locate(first.To-1), -1
+	}
+	for ; ; i += step {
+		b := e.block(i)
+		maxBytes -= int(b.Bytes)
+		switch {
+		case i+step < 0 || i+step == e.blockCount() || e.block(i+step).Run().within(r).Len() == 0:
+			return r
+		case maxBytes > 0:
+		case backward:
+			return Run{b.Start, r.To}
+		default:
+			return Run{r.From, b.Run().To}
+		}
+	}
+}
+
+// LiveShare scales one of a block's sizes by the share of its entries that
+// are live.
+func (e *Entries) LiveShare(b *Block, size uint32) int64 {
+	if b.Bodies == 0 {
+		return 0
+	}
+	return int64(size) * int64(e.Count(b.Run())) / int64(b.Bodies)
+}
+
+// dropDeadEnds forgets the blocks before the head. Checkpoints drop dead
+// blocks elsewhere.
+func (e *Entries) dropDeadEnds() {
+	n := e.locate(e.head)
+	if n <= len(e.stored) {
+		e.stored = e.stored[n:]
+	} else {
+		clear(e.fresh[:n-len(e.stored)])
+		e.stored, e.fresh = nil, e.fresh[n-len(e.stored):]
+	}
+	if len(e.stored) == 0 {
+		e.stored = nil
+	}
+}

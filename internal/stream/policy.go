@@ -1,0 +1,143 @@
+package stream
+
+import (
+	"iter"
+	"math"
+)
+
+// Never is the time of something that is not due at all.
+const Never = math.MaxInt64
+
+// Fatal is the delivery count of an entry that must not be tried again.
+const Fatal = math.MaxInt64
+
+// Policy is what the server does for a group unasked. Zero turns a part off.
+type Policy struct {
+	AckWaitMs     int64
+	BackoffBaseMs int64
+	BackoffMaxMs  int64
+	MaxDeliveries int64
+	MaxPending    int64
+	ConsumerTTLMs int64
+	DeadLetter    string // set whenever there is a policy
+	OrderBy       string
+	Paused        bool
+}
+
+// Managed reports whether the server redelivers and dead-letters for the group.
+func (p *Policy) Managed() bool { return p.DeadLetter != "" }
+
+// backoffMs doubles with each delivery, and adds up to half as much again.
+// The jitter comes from the entry, so it is the same after a restart.
+func (p *Policy) backoffMs(id ID, deliveries int64) int64 {
+	if p.BackoffBaseMs == 0 || deliveries <= 0 {
+		return 0
+	}
+	const golden = 0x9e3779b97f4a7c15
+	hash := ((id.Ms*golden+id.Seq)*golden + uint64(deliveries)) * golden
+	jitter := float64(hash>>40) / (1 << 25)
+	delay := math.Ldexp(float64(p.BackoffBaseMs), int(min(deliveries-1, 64)))
+	if limit := float64(p.BackoffMaxMs); delay*1.5 > limit {
+		// Jitter shortens a delay at the limit, which would otherwise have none.
+		delay = max(limit/1.5, float64(p.BackoffBaseMs))
+	}
+	return min(int64(delay*(1+jitter)), p.BackoffMaxMs)
+}
+
+// Policy returns the group's policy.
+func (g *Group) Policy() Policy { return g.policy }
+
+// Exhausted reports whether the policy forbids delivering an entry again.
+func (g *Group) Exhausted(p Pending) bool {
+	limit := g.policy.MaxDeliveries
+	return g.policy.Managed() && (p.Deliveries == Fatal || limit > 0 && p.Deliveries >= limit)
+}
+
+// until iterates over the entries of a time index up to a time.
+func (g *Group) until(index *idMap[ID], ms int64) iter.Seq2[ID, Pending] {
+	return func(yield func(ID, Pending) bool) {
+		for key, id := range index.from(ID{}) {
+			if p, _ := g.pending.get(id); int64(key.Ms) > ms || !yield(id, p) {
+				return
+			}
+		}
+	}
+}
+
+// Retries iterates over the released entries whose backoff is over.
+func (g *Group) Retries(nowMs int64) iter.Seq2[ID, Pending] {
+	if g.policy.BackoffBaseMs == 0 {
+		nowMs = Never // at once, even if the clock has stepped back
+	}
+	return g.until(&g.released, nowMs)
+}
+
+// OwnedSince iterates over the entries delivered at or before a time, oldest first.
+func (g *Group) OwnedSince(ms int64) iter.Seq2[ID, Pending] { return g.until(g.byAge(), ms) }
+
+// OldestDeliveryMs returns when the longest-held entry was delivered, or Never.
+func (g *Group) OldestDeliveryMs() int64 {
+	if g.byAge().size == 0 {
+		return Never
+	}
+	return int64(g.owned.first().Ms)
+}
+
+// Doomed iterates over the entries bound for the dead-letter stream.
+func (g *Group) Doomed() iter.Seq2[ID, Pending] { return g.until(&g.doomed, Never) }
+
+// PostponeBurials notes that the dead-letter stream cannot be written for now.
+func (g *Group) PostponeBurials(untilMs int64) { g.buryAtMs = untilMs }
+
+// IdleConsumers returns the consumers that have outstayed the policy.
+func (g *Group) IdleConsumers(nowMs int64) (idle []*Consumer) {
+	ttl := g.policy.ConsumerTTLMs
+	if ttl == 0 || nowMs < g.consumersAtMs {
+		return nil
+	}
+	g.consumersAtMs = nowMs + ttl
+	for _, c := range g.Consumers() {
+		if c.SeenMs+ttl <= nowMs {
+			idle = append(idle, c)
+		} else {
+			g.consumersAtMs = min(g.consumersAtMs, c.SeenMs+ttl)
+		}
+	}
+	return idle
+}
+
+// Managed returns the groups that have a policy.
+func (s *Stream) Managed() []*Group { return s.managed }
+
+// DueMs returns when the stream next needs attention that no command asks for.
+func (s *Stream) DueMs(nowMs int64) int64 {
+	if s.extras == &none {
+		return Never
+	}
+	due := min(s.retention.dueMs(), s.dedup.dueMs())
+	if s.schedule.size > 0 {
+		due = min(due, max(int64(s.schedule.first().Ms), s.scheduleAtMs))
+	}
+	for _, g := range s.managed {
+		due = min(due, g.dueMs(nowMs))
+	}
+	return due
+}
+
+func (g *Group) dueMs(nowMs int64) int64 {
+	due := int64(Never)
+	if g.policy.AckWaitMs > 0 && g.byAge().size > 0 {
+		due = g.OldestDeliveryMs() + g.policy.AckWaitMs
+	}
+	if g.doomed.size > 0 {
+		due = min(due, g.buryAtMs)
+	}
+	if g.policy.ConsumerTTLMs > 0 && len(g.consumers) > 0 {
+		due = min(due, g.consumersAtMs)
+	}
+	// Readers need waking when the next backoff ends.
+	for key := range g.released.from(ID{Ms: uint64(nowMs) + 1}) {
+		return min(due, int64(key.Ms))
+	}
+	return due
+}

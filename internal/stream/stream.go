@@ -1,0 +1,204 @@
+// Package stream is the stream data type, with its consumer groups. It does no
+// I/O: blocks on disk come through a Loader.
+//
+// Every entry has an ordinal: how many entries were appended before it.
+// Ordinals rise with IDs, so most work (trimming, lag, whether a pending entry
+// still exists) is arithmetic and never reads a block.
+//
+// Durable state changes only by a Change. A command plans one, reading what it
+// needs, and Apply logs and applies it; Replay applies the same change from the
+// log. Applying never reads a block and never fails.
+//
+// A Stream belongs to the engine. A Snapshot or a View may go to another
+// goroutine.
+package stream
+
+import (
+	"slices"
+	"strings"
+)
+
+// Stream is an append-only sequence of entries.
+type Stream struct {
+	Entries
+	info       Info
+	maxTrimmed ID
+	origin     uint64 // the ordinal where the nodes of approximate trims begin
+
+	sealedTo    uint64 // pages that start before this ordinal take no more entries
+	expectBytes int32  // how large the next page is likely to grow
+	viewed      bool   // a View shares the array behind stored
+
+	*extras
+}
+
+// Info is the part of a stream's history that XSETID can rewrite.
+type Info struct {
+	LastID     ID
+	MaxDeleted ID
+	Added      int64
+}
+
+// extras is what a plain stream does not pay for.
+type extras struct {
+	groups  []*Group // by name
+	managed []*Group // those with a policy
+	ahead   bool     // a group's last ID may lie past the stream's
+	sweep   sweep
+
+	// reordered is set once IDs have been reused, after which a pending list's
+	// ordinals may be out of order.
+	reordered bool
+
+	retention retention
+	dedup     dedup
+	schedule  idMap[Entry]
+	tokens    uint64
+
+	scheduleAtMs int64 // scheduled entries cannot be appended before this
+}
+
+// none stands in for the extras of every stream without any. It never changes.
+var none extras
+
+// New returns an empty stream.
+func New() *Stream { return &Stream{extras: &none} }
+
+// extend returns extras that may be changed.
+func (s *Stream) extend() *extras {
+	if s.extras == &none {
+		s.extras = new(extras)
+	}
+	return s.extras
+}
+
+// Info returns the stream's last ID and counters.
+func (s *Stream) Info() Info { return s.info }
+
+// MaxTrimmed returns the highest ID that a trim has removed.
+func (s *Stream) MaxTrimmed() ID { return s.maxTrimmed }
+
+// Groups returns the stream's groups, by name.
+func (s *Stream) Groups() []*Group { return s.groups }
+
+// Group returns the group of that name, or nil.
+func (s *Stream) Group(name []byte) *Group {
+	groups := s.groups
+	for len(groups) > 0 {
+		switch mid := len(groups) / 2; {
+		case groups[mid].Name == string(name):
+			return groups[mid]
+		case groups[mid].Name < string(name):
+			groups = groups[mid+1:]
+		default:
+			groups = groups[:mid]
+		}
+	}
+	return nil
+}
+
+func (s *Stream) groupIndex(name string) (int, bool) {
+	return slices.BinarySearchFunc(s.groups, name, func(g *Group, name string) int { return strings.Compare(g.Name, name) })
+}
+
+func (s *Stream) group(name string) *Group {
+	i, _ := s.groupIndex(name)
+	return s.groups[i]
+}
+
+// NextID returns the ID for an entry added at the given time. It reports false
+// if the stream has used the last one.
+func (s *Stream) NextID(nowMs int64) (ID, bool) {
+	if now := uint64(max(nowMs, 0)); now > s.info.LastID.Ms {
+		return ID{Ms: now}, true
+	}
+	return s.info.LastID.Next()
+}
+
+// Size is how much room a stream's entries take.
+type Size struct {
+	Blocks      int
+	LiveBytes   int64 // live entries, before compression
+	DiskBytes   int64 // blocks in segment files
+	MemoryBytes int64
+}
+
+// Size measures the stream, in time proportional to its blocks.
+func (s *Stream) Size() Size {
+	size := Size{Blocks: s.blockCount(), MemoryBytes: s.MemoryBytes()}
+	for b := range s.Blocks(s.All()) {
+		size.LiveBytes += s.LiveShare(b, b.Bytes)
+		size.DiskBytes += int64(b.Size)
+	}
+	for _, p := range s.fresh {
+		size.MemoryBytes += p.MemoryBytes()
+	}
+	return size
+}
+
+// MemoryBytes estimates the memory that stays when every entry is on disk.
+func (s *Stream) MemoryBytes() int64 {
+	const streamBytes, blockBytes, groupBytes, itemBytes = 192, 64, 768, 80
+	items := 2*s.schedule.size + 3*s.dedup.records.size
+	for _, g := range s.groups {
+		items += g.pending.size + g.waiting.size + 2*g.redriven.size + 2*len(g.consumers)
+	}
+	return int64(streamBytes + blockBytes*len(s.stored) + groupBytes*len(s.groups) + itemBytes*items)
+}
+
+func (s *Stream) append(id ID, fields [][]byte) {
+	var open *Page
+	if n := len(s.fresh) - 1; n >= 0 && s.fresh[n].Start >= s.sealedTo {
+		open = s.fresh[n]
+	}
+	if open == nil || !open.append(id, fields, 0) {
+		if open != nil && open.Count > 1 {
+			s.expectBytes = PageBytes
+		}
+		open = &Page{Block: Block{Start: s.end, First: id}}
+		open.append(id, fields, int(s.expectBytes))
+		s.fresh, s.expectBytes = append(s.fresh, open), 0
+	}
+	s.end++
+	s.length++
+	s.info.LastID = id
+	s.info.Added++
+	if s.ahead {
+		s.ahead = false
+		for _, g := range s.groups {
+			if !g.cursor.LastID.Less(id) {
+				g.cursor.Next, s.ahead = s.end, true
+			}
+		}
+	}
+}
+
+// rewind prepares for IDs at or below some that dead entries have had. Dead
+// blocks at the end must go, so that blocks stay ordered by their first ID.
+func (s *Stream) rewind(lastID ID) {
+	s.sealedTo = s.end
+	for n := s.blockCount(); n > 0 && !s.anyIn(s.block(n-1).Run()); n-- {
+		if len(s.fresh) > 0 {
+			s.fresh = slices.Delete(s.fresh, len(s.fresh)-1, len(s.fresh))
+		} else {
+			s.stored = slices.Clip(s.stored[:n-1])
+		}
+	}
+	for _, g := range s.groups {
+		s.ahead = true
+		s.reordered = s.reordered || g.pending.size > 0 && lastID.Less(g.pending.last())
+	}
+}
+
+// View is a stream's entries at one moment, for one other goroutine to read.
+type View struct{ Entries }
+
+// View returns the entries as they are now.
+func (s *Stream) View() *View {
+	s.viewed = true
+	v := &View{Entries{liveSet: s.liveSet.snapshot(), stored: s.stored}}
+	for _, p := range s.fresh {
+		v.fresh = append(v.fresh, p.snapshot())
+	}
+	return v
+}
