@@ -56,22 +56,20 @@ func appendFieldsText(b []byte, fields admin.Fields) []byte {
 // print. If s is to be inside a string, it escapes quotes and backslashes too.
 func appendJSONRunes(b []byte, s string, inString bool) []byte {
 	copied := 0
-	for i := 0; i < len(s); {
-		if c := s[i]; c-' ' <= '~'-' ' {
-			if inString && (c == '"' || c == '\\') {
-				b, copied = append(append(b, s[copied:i]...), '\\'), i
-			}
-			i++
-			continue
-		}
-		r, size := utf8.DecodeRuneInString(s[i:])
-		if r == utf8.RuneError || !strconv.IsPrint(r) {
+	for i, r := range s {
+		switch {
+		case inString && (r == '"' || r == '\\'):
+			b, copied = append(append(b, s[copied:i]...), '\\'), i
+		case r >= ' ' && r <= '~':
+		case r == '\n':
+			b, copied = append(append(b, s[copied:i]...), `\n`...), i+1
+		case r == utf8.RuneError || !strconv.IsPrint(r):
+			_, size := utf8.DecodeRuneInString(s[i:])
 			b, copied = append(b, s[copied:i]...), i+size
 			for _, unit := range utf16.AppendRune(nil, r) {
 				b = fmt.Appendf(b, `\u%04x`, unit)
 			}
 		}
-		i += size
 	}
 	return append(b, s[copied:]...)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -60,6 +61,12 @@ func (f *backoffFlag) Set(s string) error {
 	}
 	*f = backoffFlag{base, limit}
 	return nil
+}
+
+// delay returns the wait after a failed attempt, less a random part of up to half.
+func (f *backoffFlag) delay(attempt int) time.Duration {
+	full := min(math.Ldexp(float64(f.base.Duration()), attempt-1), float64(f.max.Duration()))
+	return time.Duration(full * (1 - rand.Float64()/2))
 }
 
 // countFlag is a number that is not negative.

@@ -68,8 +68,10 @@ func rootCommand() *cobra.Command {
 		publishCommand(),
 		streamCommand(),
 		streamsCommand(),
+		subscribeCommand(),
 		tailCommand(),
 		versionCommand(),
+		workCommand(),
 	)
 	return root
 }

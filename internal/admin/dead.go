@@ -3,7 +3,8 @@ package admin
 import (
 	"context"
 	"strconv"
-	"strings"
+
+	"github.com/weir/weir/internal/produce"
 )
 
 // DeadLetter is an entry that a group gave up on.
@@ -49,11 +50,7 @@ func (c *Client) deadLetterKey(g Group) string {
 	if g.Weir != nil && g.Weir.Policy.DeadLetter != "" {
 		return g.Weir.Policy.DeadLetter
 	}
-	_, afterBrace, _ := strings.Cut(g.Stream, "{")
-	if c.IsCluster() && strings.IndexByte(afterBrace, '}') < 1 {
-		return "{" + g.Stream + "}:dead"
-	}
-	return g.Stream + ":dead"
+	return produce.Beside(c.conn, g.Stream, "dead")
 }
 
 // Redrive gives dead letters back to the group that failed them, and returns

@@ -7,6 +7,10 @@ import (
 	"github.com/valkey-io/valkey-go"
 )
 
+// retryConsumer is where package worker parks entries between attempts. It is
+// always silent, and never dead.
+const retryConsumer = "weir.waiting"
+
 // Survey is one look at every stream of a deployment. It feeds the metrics and
 // Diagnose. Its size follows the number of groups, not of streams or entries.
 type Survey struct {
@@ -84,7 +88,7 @@ func (sv *Survey) examine(b *batch, s Stream, limits Thresholds) {
 		if g.Pending > 0 {
 			b.ask(func(m valkey.ValkeyMessage) {
 				for _, consumer := range asConsumers(m) {
-					if consumer.Pending > 0 && consumer.Idle >= limits.DeadAfter {
+					if consumer.Pending > 0 && consumer.Idle >= limits.DeadAfter && consumer.Name != retryConsumer {
 						sv.note(deadConsumer(g, consumer))
 					}
 				}
