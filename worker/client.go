@@ -20,8 +20,9 @@ const callTimeout = 10 * time.Second
 // Client is a connection to a server, a Sentinel set or a Cluster. It
 // reconnects by itself. One is enough for a process.
 type Client struct {
-	conn valkey.Client
-	log  *slog.Logger
+	conn  valkey.Client
+	owned bool // Close closes conn
+	log   *slog.Logger
 
 	closed context.Context // done after Close
 	close  context.CancelFunc
@@ -55,19 +56,29 @@ func Open(url string, options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", strings.Join(opt.InitAddress, ", "), err)
 	}
+	c := Borrow(conn, options...)
+	c.owned = true
+	return c, nil
+}
+
+// Borrow is [Open] for a valkey-go client that the caller made, and will close.
+// Unless it has AlwaysPipelining set, a stop can take a second longer.
+func Borrow(conn valkey.Client, options ...Option) *Client {
 	c := &Client{conn: conn, log: slog.Default(), layouts: map[layout]bool{}, trimmedAt: map[string]time.Time{}}
 	c.closed, c.close = context.WithCancel(context.Background())
 	for _, option := range options {
 		option(c)
 	}
-	return c, nil
+	return c
 }
 
 // Close drops the connections. Calls still running fail with [ErrClosed], so
 // let Consume return first.
 func (c *Client) Close() {
 	c.close()
-	c.conn.Close()
+	if c.owned {
+		c.conn.Close()
+	}
 }
 
 // Logger returns the logger that the client writes to.
