@@ -65,3 +65,5 @@ require (
 	modernc.org/memory v1.12.1 // indirect
 	pgregory.net/rapid v1.3.0 // indirect
 )
+
+tool github.com/weir/weir/cmd/weir

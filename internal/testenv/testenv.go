@@ -5,12 +5,14 @@ package testenv
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -40,15 +42,27 @@ func Tool(t testing.TB, env, program string) string {
 	return path
 }
 
-// FreePort returns a loopback port that nothing listens on.
+// FreePort reserves a loopback port until the test ends. It lies below the range
+// that the kernel hands to outgoing connections, and holding the UDP port of the
+// same number keeps other test processes off it, even while a server restarts.
 func FreePort(t testing.TB) int {
 	t.Helper()
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	for range 1000 {
+		port := 20000 + rand.IntN(12000)
+		addr := fmt.Sprintf("127.0.0.1:%d", port)
+		claim, err := net.ListenPacket("udp", addr)
+		if err != nil {
+			continue
+		}
+		if l, err := net.Listen("tcp", addr); err == nil {
+			l.Close()
+			t.Cleanup(func() { claim.Close() })
+			return port
+		}
+		claim.Close()
 	}
-	defer l.Close()
-	return l.Addr().(*net.TCPAddr).Port
+	t.Fatal("no loopback port is free")
+	return 0
 }
 
 // Server is a server process that speaks the Redis protocol.
@@ -59,6 +73,8 @@ type Server struct {
 	t    testing.TB
 	argv []string
 	cmd  *exec.Cmd
+	log  string     // path of the process's output
+	exit chan error // receives the result of the running process
 }
 
 // Redis starts Redis 8.8 with extra command-line arguments.
@@ -73,10 +89,15 @@ func Valkey(t testing.TB, args ...string) *Server {
 
 func start(t testing.TB, program, args []string) *Server {
 	t.Helper()
-	s := &Server{Port: FreePort(t), Dir: t.TempDir(), t: t}
+	s := &Server{Port: FreePort(t), Dir: t.TempDir(), t: t, log: filepath.Join(t.TempDir(), "log")}
 	s.argv = append(program, "--bind", "127.0.0.1", "--port", strconv.Itoa(s.Port), "--dir", s.Dir)
 	s.argv = append(s.argv, args...)
-	t.Cleanup(s.Kill)
+	t.Cleanup(func() {
+		s.Kill()
+		if log := s.Log(); t.Failed() && log != "" {
+			t.Logf("%s ended with:\n%s", filepath.Base(s.argv[0]), log[max(0, len(log)-4000):])
+		}
+	})
 	s.Start()
 	return s
 }
@@ -87,20 +108,37 @@ func (s *Server) Addr() string { return fmt.Sprintf("127.0.0.1:%d", s.Port) }
 // URL returns the server's redis:// URL.
 func (s *Server) URL() string { return "redis://" + s.Addr() }
 
-// Start runs the process, again after Kill, and waits until it listens.
+// Pid returns the running process's ID.
+func (s *Server) Pid() int { return s.cmd.Process.Pid }
+
+// Log returns what the process has printed since it last started.
+func (s *Server) Log() string {
+	data, _ := os.ReadFile(s.log) // There is none if it never started.
+	return string(data)
+}
+
+// Start runs the process, again after Kill or Stop, and waits until it listens.
 func (s *Server) Start() {
 	s.t.Helper()
-	s.cmd = exec.Command(s.argv[0], s.argv[1:]...)
-	if err := s.cmd.Start(); err != nil {
+	log, err := os.Create(s.log)
+	if err != nil {
 		s.t.Fatal(err)
 	}
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+	defer log.Close()
+	cmd, exit := exec.Command(s.argv[0], s.argv[1:]...), make(chan error, 1)
+	cmd.Stdout, cmd.Stderr = log, log
+	if err := cmd.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	s.cmd, s.exit = cmd, exit
+	go func() { exit <- cmd.Wait() }()
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(2 * time.Millisecond) {
 		conn, err := net.Dial("tcp", s.Addr())
 		if err == nil {
 			conn.Close()
 			return
 		}
-		if time.Now().After(deadline) {
+		if len(exit) > 0 || time.Now().After(deadline) {
 			s.t.Fatalf("%v did not start: %v", s.argv, err)
 		}
 	}
@@ -110,7 +148,22 @@ func (s *Server) Start() {
 func (s *Server) Kill() {
 	if s.cmd != nil {
 		_ = s.cmd.Process.Kill()
-		_ = s.cmd.Wait()
+		<-s.exit
 		s.cmd = nil
+	}
+}
+
+// Stop ends the process with SIGTERM, and fails the test unless it exits cleanly.
+func (s *Server) Stop() {
+	s.t.Helper()
+	_ = s.cmd.Process.Signal(syscall.SIGTERM)
+	select {
+	case err := <-s.exit:
+		s.cmd = nil
+		if err != nil {
+			s.t.Fatalf("%v after SIGTERM: %v", s.argv, err)
+		}
+	case <-time.After(30 * time.Second):
+		s.t.Fatalf("%v did not stop on SIGTERM", s.argv)
 	}
 }

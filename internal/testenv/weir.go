@@ -1,0 +1,38 @@
+package testenv
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// buildWeir relies on go.mod naming cmd/weir as a tool: the go command then keeps
+// the executable in its cache, and every test process shares one build.
+var buildWeir = sync.OnceValues(func() (string, error) {
+	var problems strings.Builder
+	cmd := exec.Command("go", "tool", "-n", "weir")
+	cmd.Dir, cmd.Stderr = Root(), &problems
+	path, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("build weir: %w\n%s", err, &problems)
+	}
+	return strings.TrimSpace(string(path)), nil
+})
+
+// WeirProgram returns the path of the weir executable, built from this checkout.
+func WeirProgram(t testing.TB) string {
+	t.Helper()
+	path, err := buildWeir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// Weir starts "weir serve" with extra command-line arguments.
+func Weir(t testing.TB, args ...string) *Server {
+	t.Helper()
+	return start(t, []string{WeirProgram(t), "serve"}, args)
+}
