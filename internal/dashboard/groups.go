@@ -33,7 +33,7 @@ func rankGroups(ctx context.Context, c *call, rank func(*admin.Group) int64) (li
 }
 
 func listGroups(ctx context.Context, c *call) (list[*admin.Group], error) {
-	// Ranking by the number of digits keeps rows from swapping places at every refresh.
+	// Ranking by order of magnitude keeps rows from swapping places at every refresh.
 	return rankGroups(ctx, c, func(g *admin.Group) (digits int64) {
 		for backlog := (max(0, g.Lag) + g.Pending) / 100; backlog > 0; backlog /= 10 {
 			digits++

@@ -11,8 +11,7 @@ import (
 	"github.com/weir/weir/internal/dial"
 )
 
-// commander returns a function that runs commands on any kind of server. The
-// second word of each is its key.
+// commander returns a function that runs commands on any kind of server.
 func commander(t testing.TB, serverURL string) func(name, key string, args ...string) {
 	conn, err := dial.Open(serverURL)
 	if err != nil {

@@ -43,8 +43,8 @@ function prettyJSON(text) {
 function describe({ name, value }) {
   const notes = [value.binary && "binary, as hex", value.clipped && `start of ${bytes(value.size)}`];
   return [
-    h("dt", {}, h("bdi", {}, name.text), notes.map((note) => note && [" ", badge(note)])),
-    h("dd", {}, isJSON(value.text) ? prettyJSON(value.text) : h("pre", {}, value.text || none("(empty)"))),
+    h("dt", {}, h("bdi", {}, name.text)),
+    h("dd", {}, notes.map((note) => note && [badge(note), " "]), isJSON(value.text) ? prettyJSON(value.text) : h("pre", {}, value.text || none("(empty)"))),
   ];
 }
 

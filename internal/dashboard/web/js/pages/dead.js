@@ -32,8 +32,8 @@ export function deadLettersPage(page) {
       { title: "Dead-letter stream", style: "name", cell: (g) => h("a", { href: href("letters", { key: g.dead_letter_key }) }, g.dead_letter_key) },
       { title: "Waiting", style: "number", cell: (g) => alarming(g.dead_letters, "red") },
       { title: "Source", style: "name optional", cell: (g) => streamLink(g.stream) },
-      { title: "Group", style: "name", cell: (g) => groupLink(g.stream, g.name) },
-      { style: "actions optional", cell: (g) => button("Redrive all", () => redriveAll(g), ".quiet") },
+      { title: "Group", style: "name optional", cell: (g) => groupLink(g.stream, g.name) },
+      { style: "actions", cell: (g) => button("Redrive all", () => redriveAll(g), ".quiet") },
     ],
     whenEmpty: () => empty("No dead letters.", "An entry comes here when its group has tried it too many times."),
   });

@@ -1,5 +1,5 @@
 import { post } from "../api.js";
-import { h, icon } from "../dom.js";
+import { h, icon, update } from "../dom.js";
 import { entries, position } from "../format.js";
 import { payload } from "../payload.js";
 import { pager, table } from "../table.js";
@@ -32,8 +32,11 @@ export function entriesCard(page, key) {
   const box = searchBox("Go to an ID, a time or an age like 2h", { value: page.params.get("at") });
   const order = h("select", { "aria-label": "Order", onchange: () => browse(page.params.get("at"), order.value) },
     h("option", { value: "" }, "Newest first"), h("option", { value: "oldest", selected: page.params.has("order") }, "Oldest first"));
-  const live = button([icon("play"), "Live tail"], () => browse("", "", live.ariaPressed !== "true"));
+  const live = button([icon("play"), "Live tail"], () => browse("", "", !isLive()));
   live.ariaPressed = false;
+  const isLive = () => live.ariaPressed === "true";
+  const note = h("p.note");
+  let newest, skipped;
 
   function browse(at, direction, tail = false) {
     page.remember("at", at);
@@ -53,10 +56,14 @@ export function entriesCard(page, key) {
   page.watch(async () => {
     const from = pages.cursor() ?? position(page.params.get("at") ?? "");
     const result = await page.get("entries", { key, from, order: page.params.get("order") });
+    const ids = (result.items ?? []).map((e) => e.id);
+    skipped = isLive() && (skipped || (newest && result.next && !ids.includes(newest)));
+    newest = isLive() && ids[0];
+    update(note, skipped ? "Entries arrived faster than they could be shown. Stop the live tail to page through them all." : null);
     list.set(result.items);
-    pages.set(live.ariaPressed === "true" ? {} : result);
-  }, { everyMs: 500, wanted: () => live.ariaPressed === "true" });
+    pages.set(isLive() ? {} : result);
+  }, { everyMs: 500, wanted: isLive });
 
   return h("section.card", { "aria-label": "Entries" },
-    h("header", {}, h("form.search", { onsubmit: goTo }, box), h("div.row", {}, order, live)), list.element, pages.element);
+    h("header", {}, h("form.search", { onsubmit: goTo }, box), h("div.row", {}, order, live)), note, list.element, pages.element);
 }

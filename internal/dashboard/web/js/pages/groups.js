@@ -40,7 +40,7 @@ export function surveyCard(page, name, label, rows) {
 export function groupsPage(page) {
   const whenEmpty = () => (page.params.get("q") ? empty("No group matches.") : empty("No groups yet.", "Create one with XGROUP CREATE."));
   return [
-    heading({ title: "Groups", about: "Consumer groups of every stream, furthest behind first." }),
+    heading({ title: "Groups", about: "Consumer groups of every stream, with the largest backlogs first." }),
     surveyCard(page, "groups", "Search groups and their streams", groupTable(page, whenEmpty, { withStream: true })),
   ];
 }

@@ -81,7 +81,7 @@ export function overviewPage(page) {
   return [
     heading({ title: "Overview", about: uptime }),
     numbers,
-    h("div.pair", {}, plots.map((plot) => plot.element)),
     card("Needs attention", age, list),
+    h("div.pair", {}, plots.map((plot) => plot.element)),
   ];
 }
