@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,6 +140,26 @@ func (s *Server) await(text string, n int, command ...string) {
 		}
 		if time.Now().After(deadline) {
 			s.t.Fatalf("%v on %s never gave %q:\n%s", command, s.Addr(), text, reply)
+		}
+	}
+}
+
+// AwaitReplica waits until a replica has all that this primary has now. A
+// failover loses whatever it has not.
+func (s *Server) AwaitReplica() {
+	s.t.Helper()
+	offset := func(pattern string) int {
+		match := regexp.MustCompile(pattern).FindStringSubmatch(s.call("INFO", "replication"))
+		if match == nil {
+			return -1
+		}
+		n, _ := strconv.Atoi(match[1]) // the pattern takes only digits
+		return n
+	}
+	written := offset(`master_repl_offset:(\d+)`)
+	for deadline := time.Now().Add(time.Minute); offset(`slave0:.*state=online,offset=(\d+)`) < written; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("no replica of %s caught up", s.Addr())
 		}
 	}
 }
