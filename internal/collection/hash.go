@@ -22,7 +22,7 @@ func (h *Hash) Get(field []byte) (value string, found bool) {
 }
 
 // Has reports whether a field is present.
-func (h *Hash) Has(field string) bool { return h.table.find(field) != nil }
+func (h *Hash) Has(field []byte) bool { return h.table.find(view(field)) != nil }
 
 // Set stores a value and reports whether the field is new.
 func (h *Hash) Set(field, value []byte) bool { return h.table.put(newEntry(field, value)).hash == 0 }

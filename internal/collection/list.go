@@ -284,6 +284,16 @@ func (l *List) Remove(from End, item []byte, limit int) (removed int) {
 	return removed
 }
 
+// Contains reports whether the list has an item, looking from one end.
+func (l *List) Contains(from End, item []byte) bool {
+	for _, other := range l.Walk(from, 0) {
+		if bytes.Equal(other, item) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *chunk) contains(from End, item []byte) bool {
 	for run := c.run(); len(run) > 0; {
 		var next []byte

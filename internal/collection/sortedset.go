@@ -27,8 +27,8 @@ func (z *SortedSet) Bytes() int { return z.scores.memory() + 64 + z.Len()*36 }
 func (z *SortedSet) Clone() *SortedSet { return &SortedSet{z.scores.clone(), z.root} }
 
 // Score returns a member's score.
-func (z *SortedSet) Score(member string) (score float64, found bool) {
-	if e := z.scores.find(member); e != nil {
+func (z *SortedSet) Score(member []byte) (score float64, found bool) {
+	if e := z.scores.find(view(member)); e != nil {
 		return itemOf(e).Score, true
 	}
 	return 0, false
@@ -91,9 +91,9 @@ func (z *SortedSet) DeleteAt(rank int) Item {
 }
 
 // Rank returns a member's rank and score.
-func (z *SortedSet) Rank(member string) (rank int, score float64, found bool) {
+func (z *SortedSet) Rank(member []byte) (rank int, score float64, found bool) {
 	if score, found = z.Score(member); found {
-		rank = z.rankOf(Item{score, member})
+		rank = z.rankOf(Item{score, view(member)})
 	}
 	return rank, score, found
 }

@@ -20,7 +20,7 @@ func checkSortedSet(t *testing.T, z *SortedSet, model map[string]float64) {
 		t.Fatalf("wrong contents: %d items, want %d", z.Len(), len(want))
 	}
 	for i, it := range want {
-		if rank, score, _ := z.Rank(it.Member); rank != i || score != it.Score || z.At(i) != it {
+		if rank, score, _ := z.Rank([]byte(it.Member)); rank != i || score != it.Score || z.At(i) != it {
 			t.Fatalf("%v at %d: Rank = %d, %v; At = %v", it, i, rank, score, z.At(i))
 		}
 	}

@@ -18,6 +18,7 @@ const (
 	opFlush                 // database
 	opSwap                  // database, database
 	opSetCapture            // database, pattern, key, on
+	opCopy                  // database, name: the source
 )
 
 // maxDatabases bounds the numbers that Replay believes.
@@ -74,6 +75,8 @@ func (p *replayer) next() {
 		p.key.SetExpiry(p.Int())
 	case opMove:
 		p.key.Move(p.ks.DB(p.index()), p.Bytes())
+	case opCopy:
+		p.key.CopyFrom(p.ks.DB(p.index()).keys[p.Text()])
 	case opFlush:
 		p.ks.Flush(p.index())
 	case opSwap:

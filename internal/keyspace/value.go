@@ -1,6 +1,9 @@
 package keyspace
 
-import "github.com/weir/weir/internal/codec"
+import (
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/collection"
+)
 
 // Type is a kind of value. The numbers are part of the on-disk format.
 type Type uint8
@@ -8,13 +11,23 @@ type Type uint8
 // The types.
 const (
 	TypeStream Type = iota + 1
+	TypeString
+	TypeList
+	TypeHash
+	TypeSet
+	TypeSortedSet
 )
 
 var types = [...]struct {
 	name     string
 	newValue func() Value
 }{
-	TypeStream: {"stream", newStreamValue},
+	TypeStream:    {"stream", newStreamValue},
+	TypeString:    {"string", func() Value { return new(stringValue) }},
+	TypeList:      {"list", func() Value { return listValue{new(collection.List)} }},
+	TypeHash:      {"hash", func() Value { return hashValue{new(collection.Hash)} }},
+	TypeSet:       {"set", func() Value { return setValue{hashValue{new(collection.Hash)}} }},
+	TypeSortedSet: {"zset", func() Value { return sortedSetValue{new(collection.SortedSet)} }},
 }
 
 // String returns the name that the TYPE command gives.
@@ -38,4 +51,12 @@ type frozen interface {
 	// Save writes the changes that build the value from an empty one, each to
 	// the writer that next returns. A large value takes many small changes.
 	Save(next func() *codec.Writer)
+}
+
+// cloner is a value that can be copied in constant time. Every type but the
+// stream is one.
+type cloner interface {
+	Value
+	frozen
+	clone() cloner
 }

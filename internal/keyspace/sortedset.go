@@ -1,0 +1,89 @@
+package keyspace
+
+import (
+	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/collection"
+)
+
+// The changes to a sorted set. The numbers are part of the on-disk format.
+const (
+	sortedSet      = iota + 1 // member, score
+	sortedDelete              // member
+	sortedDeleteAt            // rank
+)
+
+// SortedSet is a key that holds a sorted set. See List for the rules of use.
+type SortedSet struct {
+	*collection.SortedSet
+	Key *Key
+}
+
+var noSortedSet collection.SortedSet
+
+// SortedSet looks up a sorted set.
+func (db *DB) SortedSet(name []byte) (SortedSet, error) {
+	k, v, err := lookupAs[sortedSetValue](db, name)
+	if k == nil {
+		return SortedSet{SortedSet: &noSortedSet}, err
+	}
+	return SortedSet{v.SortedSet, k}, nil
+}
+
+// CreateSortedSet makes an empty sorted set.
+func (db *DB) CreateSortedSet(name []byte) SortedSet {
+	k := db.Create(name, TypeSortedSet)
+	return SortedSet{k.value.(sortedSetValue).SortedSet, k}
+}
+
+// Set gives a member a score and reports whether the member is new.
+func (z SortedSet) Set(member []byte, score float64) bool {
+	if score == 0 {
+		score = 0 // and not -0
+	}
+	z.Key.change().Uint(sortedSet).Bytes(member).Float(score)
+	return z.SortedSet.Set(member, score)
+}
+
+// Delete removes a member and reports whether it was present.
+func (z SortedSet) Delete(member []byte) bool {
+	if _, found := z.Score(member); !found {
+		return false
+	}
+	z.Key.change().Uint(sortedDelete).Bytes(member)
+	return z.SortedSet.Delete(member)
+}
+
+// DeleteAt removes and returns the item of the given rank.
+func (z SortedSet) DeleteAt(rank int) collection.Item {
+	z.Key.change().Uint(sortedDeleteAt).Len(rank)
+	return z.SortedSet.DeleteAt(rank)
+}
+
+type sortedSetValue struct{ *collection.SortedSet }
+
+func (sortedSetValue) Type() Type { return TypeSortedSet }
+
+func (v sortedSetValue) MemoryBytes() int64 { return int64(v.Bytes()) }
+
+func (v sortedSetValue) replay(k *Key, r *codec.Reader) {
+	switch z := (SortedSet{v.SortedSet, k}); r.Uint() {
+	case sortedSet:
+		z.Set(r.Bytes(), r.Float())
+	case sortedDelete:
+		z.Delete(r.Bytes())
+	case sortedDeleteAt:
+		z.DeleteAt(int(r.Uint()))
+	default:
+		r.Fail()
+	}
+}
+
+func (v sortedSetValue) clone() cloner { return sortedSetValue{v.Clone()} }
+
+func (v sortedSetValue) freeze() frozen { return v.clone() }
+
+func (v sortedSetValue) Save(next func() *codec.Writer) {
+	for it := range v.Range(0, v.Len(), false) {
+		next().Uint(sortedSet).String(it.Member).Float(it.Score)
+	}
+}
