@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 	"time"
 )
 
@@ -65,24 +66,33 @@ func (c *Client) readRange(ctx context.Context, name, key string, from, to ID, c
 	return entries, nil
 }
 
-// Pages yields the entries from first to last inclusive, oldest first. It
-// sizes each page by the one before, so that a page holds about a megabyte.
+// Pages yields the entries from first to last inclusive, oldest first. It reads
+// one page ahead of its caller, and sizes each page by the one before, so that
+// a page holds about a megabyte.
 func (c *Client) Pages(ctx context.Context, key string, first, last ID) iter.Seq2[[]Entry, error] {
 	return func(yield func([]Entry, error) bool) {
-		for count, from := firstPageCount, first; ; {
-			page, err := c.Entries(ctx, key, from, last, count)
-			if err != nil {
-				yield(nil, err)
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var reading sync.WaitGroup
+		var ahead []Entry
+		var err error
+		read := func(from ID, count int) {
+			reading.Go(func() { ahead, err = c.Entries(ctx, key, from, last, count) })
+		}
+		count := firstPageCount
+		read(first, count)
+		for reading.Wait(); err == nil && len(ahead) > 0; reading.Wait() {
+			page, end := ahead, ahead[len(ahead)-1].ID
+			if ahead = nil; len(page) == count && end != last {
+				count = nextPageCount(page)
+				read(end.Next(), count)
+			}
+			if !yield(page, nil) {
 				return
 			}
-			if len(page) == 0 {
-				return
-			}
-			end, short, next := page[len(page)-1].ID, len(page) < count, nextPageCount(page)
-			if !yield(page, nil) || short || end == last {
-				return
-			}
-			count, from = next, end.Next()
+		}
+		if err != nil {
+			yield(nil, err)
 		}
 	}
 }

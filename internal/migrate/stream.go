@@ -136,27 +136,20 @@ func (c streamCopy) appendAfter(ctx context.Context, after admin.ID) (added int6
 		return 0, nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	read, written := make(chan []admin.Entry), make(chan []admin.Entry)
+	written := make(chan []admin.Entry)
 	group.Go(func() error {
-		defer close(read)
+		defer close(written)
 		for page, err := range c.from.Pages(ctx, c.key, after.Next(), c.extent.LastID) {
 			if err != nil {
 				return c.from.blame(err)
 			}
-			if err := send(ctx, read, page); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	group.Go(func() error {
-		defer close(written)
-		for page := range read {
 			if err := c.to.addEntries(ctx, c.key, page); err != nil {
 				return err
 			}
-			if err := send(ctx, written, page); err != nil {
-				return err
+			select {
+			case written <- page:
+			case <-ctx.Done():
+				return ctx.Err()
 			}
 		}
 		return nil
@@ -173,15 +166,6 @@ func (c streamCopy) appendAfter(ctx context.Context, after admin.ID) (added int6
 	})
 	err = group.Wait()
 	return added, err
-}
-
-func send(ctx context.Context, to chan<- []admin.Entry, page []admin.Entry) error {
-	select {
-	case to <- page:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (s server) addEntries(ctx context.Context, key string, page []admin.Entry) error {
