@@ -2,9 +2,11 @@ package admin
 
 import (
 	"context"
+	"iter"
 	"strconv"
 
 	"github.com/weir/weir/internal/produce"
+	"github.com/weir/weir/worker"
 )
 
 // DeadLetter is an entry that a group gave up on.
@@ -60,29 +62,15 @@ func (c *Client) Redrive(ctx context.Context, key, group string, ids ...ID) (int
 	if err != nil {
 		return 0, err
 	}
-	if len(ids) > 0 {
-		return c.redrive(ctx, g, ids)
-	}
 	if g.DeadLetters == 0 {
 		return 0, nil
 	}
-	// Letters that fail again land beyond this extent, so the loop ends.
-	extent, err := c.Extent(ctx, g.DeadLetterKey)
-	if err != nil {
-		return 0, err
-	}
 	var total int64
-	for page, err := range c.Pages(ctx, g.DeadLetterKey, ID{}, extent.LastID) {
+	for page, err := range c.chosenLetters(ctx, g.DeadLetterKey, ids) {
 		if err != nil {
 			return total, err
 		}
-		ids = ids[:0]
-		for _, e := range page {
-			if d := AsDeadLetter(e); d.Source == key && d.Group == group {
-				ids = append(ids, d.ID)
-			}
-		}
-		n, err := c.redrive(ctx, g, ids)
+		n, err := c.redrive(ctx, g, page)
 		if total += n; err != nil {
 			return total, err
 		}
@@ -90,11 +78,45 @@ func (c *Client) Redrive(ctx context.Context, key, group string, ids ...ID) (int
 	return total, nil
 }
 
-func (c *Client) redrive(ctx context.Context, g Group, ids []ID) (int64, error) {
+// chosenLetters yields the entries with these IDs, or with none all that exist
+// now. Letters that fail again land beyond those, so a redrive comes to an end.
+func (c *Client) chosenLetters(ctx context.Context, deadKey string, ids []ID) iter.Seq2[[]Entry, error] {
+	if len(ids) > 0 {
+		return func(yield func([]Entry, error) bool) {
+			for _, id := range ids {
+				if !yield(c.Entries(ctx, deadKey, id, id, 1)) {
+					return
+				}
+			}
+		}
+	}
+	extent, err := c.Extent(ctx, deadKey)
+	if err != nil {
+		return func(yield func([]Entry, error) bool) { yield(nil, err) }
+	}
+	return c.Pages(ctx, deadKey, ID{}, extent.LastID)
+}
+
+// redrive gives back those of the entries that are g's. Away from Weir, dead
+// letters come from package worker, and so does the way back.
+func (c *Client) redrive(ctx context.Context, g Group, entries []Entry) (int64, error) {
+	var ids []string
+	var letters []worker.DeadLetter
+	for _, e := range entries {
+		if d := AsDeadLetter(e); d.Source == g.Stream && d.Group == g.Name {
+			ids = append(ids, d.ID.String())
+			letters = append(letters, worker.DeadLetter{ID: d.ID.String(), Source: d.Source, SourceID: d.SourceID.String(), Group: d.Group})
+		}
+	}
 	if len(ids) == 0 {
 		return 0, nil
 	}
-	args := append([]string{g.Name, "IDS", itoa(len(ids))}, idStrings(ids)...)
-	reply, err := c.doWeir(ctx, "WEIR.REDRIVE", g.Stream, args...)
-	return asNumber(reply), err
+	if c.weir {
+		reply, err := c.doWeir(ctx, "WEIR.REDRIVE", g.Stream, append([]string{g.Name, "IDS", itoa(len(ids))}, ids...)...)
+		return asNumber(reply), err
+	}
+	client := worker.Borrow(c.conn)
+	defer client.Close()
+	n, err := client.Redrive(ctx, letters...)
+	return int64(n), err
 }
