@@ -11,23 +11,22 @@ import (
 )
 
 func versionCommand() *cobra.Command {
-	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of this build",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{
-					"version": version.Weir, "redis_version": version.Redis, "go": runtime.Version(), "platform": platform,
-				})
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "weir %s (follows Redis %s; %s %s)\n",
-				version.Weir, version.Redis, runtime.Version(), platform)
-			return err
-		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	asJSON := addJSONFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		platform := runtime.GOOS + "/" + runtime.GOARCH
+		if *asJSON {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string]string{
+				"version": version.Weir, "redis_version": version.Redis, "go": runtime.Version(), "platform": platform,
+			})
+		}
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "weir %s (follows Redis %s; %s %s)\n",
+			version.Weir, version.Redis, runtime.Version(), platform)
+		return err
+	}
 	return cmd
 }
