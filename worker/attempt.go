@@ -31,7 +31,8 @@ const (
 // unlocks it while the handler runs.
 func (s *session) process(e *entry) {
 	// After a pause of the whole process, the expiry timer may not have run yet.
-	if time.Until(s.expires) <= 0 {
+	now := time.Now()
+	if !now.Before(s.expires) {
 		s.abortLocked(ErrLeaseLost)
 	}
 	if s.intake.Err() != nil {
@@ -39,15 +40,14 @@ func (s *session) process(e *entry) {
 	}
 	v := verdict{action: gone}
 	if !e.lost {
-		ctx, cancel := context.WithCancelCause(s.attempts)
-		e.cancel = cancel
+		ctx := &attemptContext{parent: s.attempts}
+		e.running = ctx
 		s.running++
 		s.mu.Unlock()
-		v = s.turn(ctx, e)
-		cancel(nil)
+		v = s.turn(ctx, e, now)
 		s.mu.Lock()
 		s.running--
-		e.cancel = nil
+		e.running = nil
 	}
 	s.active--
 
@@ -69,7 +69,7 @@ func (s *session) process(e *entry) {
 	}
 }
 
-func (s *session) turn(ctx context.Context, e *entry) verdict {
+func (s *session) turn(ctx *attemptContext, e *entry, now time.Time) verdict {
 	if e.foreign {
 		return verdict{action: acknowledge}
 	}
@@ -92,14 +92,19 @@ func (s *session) turn(ctx context.Context, e *entry) verdict {
 		if v, ok := s.begin(e); !ok {
 			return v
 		}
+		now = time.Now()
 	}
 	e.origin = kept
+	if s.config.Timeout > 0 {
+		ctx.deadline = now.Add(s.config.Timeout)
+	}
 
 	err := s.invoke(ctx, e)
+	lost := errors.Is(ctx.end(context.Canceled), ErrLeaseLost)
 	switch {
 	case err != nil && s.attempts.Err() != nil:
 		return verdict{action: giveBack} // cut short by the worker, so it does not count
-	case err != nil && ctx.Err() != nil:
+	case lost:
 		return verdict{action: gone}
 	}
 	e.attempts++
@@ -131,11 +136,6 @@ func (s *session) begin(e *entry) (v verdict, ok bool) {
 }
 
 func (s *session) invoke(ctx context.Context, e *entry) (err error) {
-	if s.config.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, s.config.Timeout)
-		defer cancel()
-	}
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("panic: %v", r)

@@ -55,18 +55,18 @@ func (f Fields) sizeBytes() int {
 // key and the headers.
 type Codec[T any] interface {
 	Encode(value T) (Fields, error)
-	Decode(fields Fields) (T, error)
+	Decode(fields Fields, value *T) error
 }
 
 // PayloadCodec keeps a value in one field, named "payload", as the bytes that
 // the two functions agree on.
-func PayloadCodec[T any](marshal func(T) ([]byte, error), unmarshal func([]byte) (T, error)) Codec[T] {
+func PayloadCodec[T any](marshal func(T) ([]byte, error), unmarshal func([]byte, *T) error) Codec[T] {
 	return payloadCodec[T]{marshal, unmarshal}
 }
 
 type payloadCodec[T any] struct {
 	marshal   func(T) ([]byte, error)
-	unmarshal func([]byte) (T, error)
+	unmarshal func([]byte, *T) error
 }
 
 func (c payloadCodec[T]) Encode(value T) (Fields, error) {
@@ -74,18 +74,22 @@ func (c payloadCodec[T]) Encode(value T) (Fields, error) {
 	return Fields{{payloadField, string(data)}}, err
 }
 
-func (c payloadCodec[T]) Decode(fields Fields) (value T, err error) {
+func (c payloadCodec[T]) Decode(fields Fields, value *T) error {
 	i := fields.index(payloadField)
 	if i < 0 {
-		return value, fmt.Errorf("the entry has no %q field", payloadField)
+		return fmt.Errorf("the entry has no %q field", payloadField)
 	}
-	return c.unmarshal([]byte(fields[i].Value))
+	return c.unmarshal([]byte(fields[i].Value), value)
 }
 
 type fieldsCodec struct{}
 
-func (fieldsCodec) Encode(value Fields) (Fields, error)  { return value, nil }
-func (fieldsCodec) Decode(fields Fields) (Fields, error) { return fields, nil }
+func (fieldsCodec) Encode(value Fields) (Fields, error) { return value, nil }
+
+func (fieldsCodec) Decode(fields Fields, value *Fields) error {
+	*value = fields
+	return nil
+}
 
 func (t Topic[T]) codec() Codec[T] {
 	if t.Codec != nil {
@@ -96,9 +100,6 @@ func (t Topic[T]) codec() Codec[T] {
 	}
 	return PayloadCodec(
 		func(value T) ([]byte, error) { return json.Marshal(value) },
-		func(data []byte) (value T, err error) {
-			err = json.Unmarshal(data, &value)
-			return value, err
-		},
+		func(data []byte, value *T) error { return json.Unmarshal(data, value) },
 	)
 }

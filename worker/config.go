@@ -33,7 +33,7 @@ type Config struct {
 	Concurrency int
 
 	// Prefetch is the most entries held from one stream, running or not. The
-	// default is 1000. Slow handlers are given no more than they can start.
+	// default is 4000. Slow handlers are given no more than they can start.
 	Prefetch int
 
 	// MaxAttempts is how often a message is tried before it becomes a dead
@@ -67,7 +67,7 @@ func (c Config) complete() (Config, error) {
 		c.Name = fmt.Sprintf("%s-%d-%s", host, os.Getpid(), strings.ToLower(rand.Text()[:8]))
 	}
 	c.Concurrency = cmp.Or(c.Concurrency, min(16, cmp.Or(c.Prefetch, 16)))
-	c.Prefetch = cmp.Or(c.Prefetch, max(1000, c.Concurrency))
+	c.Prefetch = cmp.Or(c.Prefetch, max(4000, c.Concurrency))
 	c.MaxAttempts = cmp.Or(c.MaxAttempts, 10)
 	c.Timeout = cmp.Or(c.Timeout, time.Minute)
 	c.Lease = cmp.Or(c.Lease, 30*time.Second)

@@ -21,11 +21,11 @@ var errDrainTimeout = errors.New("the worker is stopping, and DrainTimeout has p
 func (t Topic[T]) Consume(ctx context.Context, c *Client, config Config, handler Handler[T]) error {
 	codec := t.codec()
 	err := c.consume(ctx, t.spec(), config, func(ctx context.Context, d Delivery) error {
-		value, err := codec.Decode(d.Fields)
-		if err != nil {
+		m := &Message[T]{Delivery: d}
+		if err := codec.Decode(d.Fields, &m.Value); err != nil {
 			return Permanent(fmt.Errorf("undecodable: %w", err))
 		}
-		return handler(ctx, &Message[T]{Delivery: d, Value: value})
+		return handler(ctx, m)
 	})
 	if err != nil {
 		return fmt.Errorf("consume %q: %w", t.Name, err)
@@ -52,6 +52,8 @@ type consumer struct {
 	mu      sync.Mutex // also guards the sessions and their entries
 	ready   []*entry   // waiting for a handler, oldest first
 	wake    *sync.Cond // ready has grown, or done is set
+	idle    int        // goroutines waiting on wake
+	waking  bool       // one of them has been signalled, and has yet to run
 	done    bool
 	failure error
 	stop    context.CancelFunc
@@ -192,11 +194,24 @@ func (w *consumer) runHandlers() {
 	defer w.mu.Unlock()
 	for !w.done {
 		if len(w.ready) == 0 {
+			w.idle++
 			w.wake.Wait()
+			w.idle--
+			w.waking = false
 			continue
 		}
 		e := w.ready[0]
 		w.ready[0], w.ready = nil, w.ready[1:]
+		w.wakeOne()
 		e.session.process(e)
+	}
+}
+
+// wakeOne wakes goroutines one by one, each the next. Waking all for a batch of
+// quick work would fill Go's run queues, and keep the fetcher waiting behind them.
+func (w *consumer) wakeOne() {
+	if len(w.ready) > 0 && w.idle > 0 && !w.waking {
+		w.waking = true
+		w.wake.Signal()
 	}
 }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"context"
 	"time"
 )
 
@@ -38,11 +37,11 @@ type entry struct {
 	doom     error // set once it is bound for the dead-letter stream
 
 	// These are guarded by consumer.mu.
-	leased time.Time // when its lease was last asked for
-	lost   bool
-	cancel context.CancelCauseFunc // of the running handler
-	next   *entry                  // the next with the same key
-	timer  *time.Timer
+	leased  time.Time // when its lease was last asked for
+	lost    bool
+	running *attemptContext
+	next    *entry // the next with the same key
+	timer   *time.Timer
 }
 
 func newEntry(s *session, it item, leased time.Time, from origin) *entry {
@@ -69,8 +68,8 @@ func onlyFor(fields Fields) (group string, ok bool) {
 
 func (e *entry) lose() {
 	e.lost = true
-	if e.cancel != nil {
-		e.cancel(ErrLeaseLost)
+	if e.running != nil {
+		_ = e.running.end(ErrLeaseLost)
 	}
 }
 
@@ -107,7 +106,7 @@ func (s *session) enqueue(e *entry) {
 func (s *session) makeReady(e *entry) {
 	s.active++
 	s.ready = append(s.ready, e)
-	s.wake.Signal()
+	s.wakeOne()
 }
 
 // advance lets the next entry with e's key run.

@@ -84,7 +84,7 @@ func (f *fetcher) room() int {
 	}
 	want := min(f.config.Concurrency+max(f.pace, f.finished-f.paceBase-1), f.config.Prefetch)
 	// Waiting until half is gone makes for large reads, and no idle handler.
-	f.wakeAt = max(want/2, f.config.Concurrency-1)
+	f.wakeAt = max(want/2, want-maxBatch, f.config.Concurrency-1)
 	if f.active > f.wakeAt || f.heldBytes >= maxHeldBytes {
 		return 0
 	}

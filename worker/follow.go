@@ -48,8 +48,8 @@ func (t Topic[T]) Follow(ctx context.Context, c *Client, cursor string) iter.Seq
 				if _, repeat := onlyFor(event.Fields); repeat {
 					continue
 				}
-				var err error
-				if event.Value, err = codec.Decode(event.Fields); err != nil {
+				err := codec.Decode(event.Fields, &event.Value)
+				if err != nil {
 					err = fmt.Errorf("follow %q: decode %s: %w", t.Name, event.ID, err)
 				}
 				if ctx.Err() != nil || !yield(event, err) {

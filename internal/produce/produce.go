@@ -2,7 +2,7 @@
 // idempotency keys and delays. It keeps no state of its own, and any goroutine
 // may call it. What it remembers lies beside the stream, in the same hash slot:
 //
-//	<stream>:seen        hash: idempotency key -> the IDs that it was given
+//	<stream>:seen        hash: idempotency key -> its fingerprint and IDs
 //	<stream>:seen-until  sorted set: when each key is forgotten
 //	<stream>:delayed     sorted set: entries by due time
 package produce
@@ -37,15 +37,19 @@ var (
 
 // Unit is entries that are appended together, once for each Key.
 type Unit struct {
-	Key     string     // the idempotency key, or "" for none
-	DueMs   int64      // Unix time to hold the entries back until, or 0
-	Entries [][]string // each is names and values in turn
+	Key string // the idempotency key, or "" for none
+	// Fingerprint is remembered with Key, so that a caller can tell a repeat
+	// from another request under the same key. It holds no space.
+	Fingerprint string
+	DueMs       int64      // Unix time to hold the entries back until, or 0
+	Entries     [][]string // each is names and values in turn
 }
 
 // Outcome is what became of a Unit.
 type Outcome struct {
-	IDs       []string // none for delayed entries; the first call's for a duplicate
-	Duplicate bool
+	IDs         []string // none for delayed entries; the first call's for a duplicate
+	Duplicate   bool
+	Fingerprint string // the first call's
 }
 
 // Append adds the units in order, in one atomic step. Their keys are remembered for window.
@@ -55,7 +59,7 @@ func Append(ctx context.Context, client valkey.Client, stream string, window tim
 	}
 	args := []string{strconv.FormatInt(window.Milliseconds(), 10)}
 	for _, unit := range units {
-		args = append(args, unit.Key, strconv.FormatInt(unit.DueMs, 10), strconv.Itoa(len(unit.Entries)))
+		args = append(args, unit.Key, unit.Fingerprint, strconv.FormatInt(unit.DueMs, 10), strconv.Itoa(len(unit.Entries)))
 		for _, entry := range unit.Entries {
 			// A script that fails halfway is not undone.
 			if len(entry) == 0 || len(entry)%2 != 0 || len(entry) > 2*MaxFields {
@@ -77,7 +81,8 @@ func Append(ctx context.Context, client valkey.Client, stream string, window tim
 	}
 	outcomes := make([]Outcome, len(units))
 	for i := range outcomes {
-		outcomes[i] = Outcome{IDs: strings.Fields(reply[2*i]), Duplicate: reply[2*i+1] == "duplicate"}
+		fingerprint, ids, _ := strings.Cut(reply[2*i], " ")
+		outcomes[i] = Outcome{IDs: strings.Fields(ids), Duplicate: reply[2*i+1] == "duplicate", Fingerprint: fingerprint}
 	}
 	return outcomes, nil
 }
