@@ -86,8 +86,11 @@ func parseObject(line []byte) ([]string, error) {
 	if !utf8.Valid(line) {
 		return nil, errors.New("is not UTF-8 text")
 	}
-	if line[0] != '{' || !validJSON(line) {
-		return nil, errors.New(`is not one whole JSON object, such as {"type":"shipped"}`)
+	if line[0] != '{' {
+		return nil, fmt.Errorf(`starts with %.10q: want one JSON object a line, such as {"type":"shipped"}`, line)
+	}
+	if !validJSON(line) {
+		return nil, fmt.Errorf("is not one whole JSON object: %w", json.Unmarshal(line, new(json.RawMessage)))
 	}
 	flat := make([]string, 0, 8)
 	gjson.ParseBytes(line).ForEach(func(name, value gjson.Result) bool {

@@ -24,7 +24,8 @@ func TestReadJSONLines(t *testing.T) {
 	for input, want := range map[string]string{
 		"\ufeff{\"a\":1}\r\n\r\n  {\"b\":\"x\"}": "[[a 1] [b x]] <nil>",
 		`{"a":1,"a":[2]}`:                        "[[a 1 a [2]]] <nil>",
-		"{\"a\":1}\n[1]":                         "[[a 1]] line 2 is not one whole JSON object",
+		"{\"a\":1}\n[1]":                         "[[a 1]] line 2 starts with \"[1]\"",
+		`{"a":1,}`:                               "[] line 1 is not one whole JSON object: invalid character '}'",
 		`{"a":1}{"a":2}`:                         "[] line 1 is not one whole JSON object",
 		"{}":                                     "[] line 1 is an empty object",
 		"{\"a\":\"\xe9\"}":                       "[] line 1 is not UTF-8",
