@@ -61,6 +61,7 @@ func rootCommand() *cobra.Command {
 		addCommand(),
 		deadCommand(),
 		doctorCommand(),
+		gatewayCommand(),
 		groupCommand(),
 		groupsCommand(),
 		migrateCommand(),
@@ -70,6 +71,7 @@ func rootCommand() *cobra.Command {
 		streamsCommand(),
 		subscribeCommand(),
 		tailCommand(),
+		tokenCommand(),
 		versionCommand(),
 		workCommand(),
 	)

@@ -41,6 +41,7 @@ type Config struct {
 	UnixSocket     string
 	UnixSocketPerm fs.FileMode
 	TLS            TLS
+	HTTP           HTTP
 
 	RequirePass    string
 	ProtectedMode  bool

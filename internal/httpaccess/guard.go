@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // Guard refuses requests that a foreign web page makes a browser send.
@@ -19,6 +20,9 @@ type Guard struct {
 	pool    *Pool
 	origins []string
 	hosts   []string
+	// locked is the server's last answer. It stands while the server is away, so
+	// that an outage is reported by the handler, in its own way.
+	locked atomic.Bool
 }
 
 // NewGuard returns a guard that also admits pages from origins, such as
@@ -34,7 +38,7 @@ func NewGuard(pool *Pool, origins, hosts []string) (*Guard, error) {
 	}
 	for _, host := range hosts {
 		if strings.ContainsAny(host, ":/*") {
-			return nil, fmt.Errorf("host %q: want a name such as weir.example.com, with no scheme, port or wildcard", host)
+			return nil, fmt.Errorf("http-hosts has %q: want a name such as weir.example.com, with no scheme, port or wildcard", host)
 		}
 		g.hosts = append(g.hosts, strings.ToLower(host))
 	}
@@ -46,7 +50,7 @@ func parseOrigin(text string) (string, error) {
 	u, err := url.Parse(strings.ToLower(text))
 	if err != nil || u.Host == "" || strings.Contains(u.Host, "*") ||
 		u.Scheme+"://"+u.Host != strings.TrimSuffix(strings.ToLower(text), "/") {
-		return "", fmt.Errorf("origin %q: want scheme://host[:port], with no path or wildcard", text)
+		return "", fmt.Errorf("http-origins has %q: want scheme://host[:port], with no path or wildcard", text)
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	return u.Scheme + "://" + strings.TrimSuffix(u.Host, defaultPort), nil
@@ -112,8 +116,12 @@ func (g *Guard) checkHost(w http.ResponseWriter, r *http.Request) bool {
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" || slices.Contains(g.hosts, name) {
 		return true
 	}
-	switch open, err := g.pool.AdmitsAnonymous(); {
-	case err != nil:
+	open, err := g.pool.AdmitsAnonymous()
+	if err == nil {
+		g.locked.Store(!open)
+	}
+	switch {
+	case err != nil && !g.locked.Load():
 		WriteError(w, http.StatusServiceUnavailable, "unavailable", "the server cannot be reached")
 	case open:
 		WriteError(w, http.StatusForbidden, "forbidden_host", fmt.Sprintf("host %q is not listed in http-hosts, and the server has no password", name))

@@ -95,7 +95,7 @@ func (p *Pool) Acquire(c Credentials) (client valkey.Client, release func(), err
 		case err != nil:
 			return nil, nil, err
 		case open:
-			return nil, nil, fmt.Errorf("%w: the server has no password, so this port takes only tokens", ErrUnauthorized)
+			return nil, nil, fmt.Errorf("%w: the server has no password, and with a token secret or protected mode this port then takes only tokens", ErrUnauthorized)
 		}
 	}
 	return p.AcquireTrusted(c)

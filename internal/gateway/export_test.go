@@ -1,0 +1,36 @@
+package gateway
+
+import (
+	"net"
+	"time"
+)
+
+// RequestTimeout is how long StartQuick gives a request to arrive.
+const RequestTimeout = 2 * time.Second
+
+// StartQuick is Start on a given listener, with short intervals.
+func StartQuick(o Options, l net.Listener) (*Gateway, error) {
+	quick := timing{
+		header: RequestTimeout, request: RequestTimeout,
+		heartbeat: 100 * time.Millisecond, recheck: 100 * time.Millisecond, linger: 200 * time.Millisecond,
+	}
+	return start(o, quick, []net.Listener{l})
+}
+
+// Usage returns what the gateway holds for its followers.
+func (g *Gateway) Usage() (followers, hubs int, windowBytes int64) {
+	g.hubs.mu.Lock()
+	defer g.hubs.mu.Unlock()
+	return int(g.hubs.followers.Load()), len(g.hubs.byLogin), g.hubs.windowBytes.Load()
+}
+
+// Operations returns the API's routes, as "METHOD path" with their query parameters.
+func Operations() map[string][]string {
+	operations := map[string][]string{}
+	for _, rt := range routes {
+		operations[rt.method+" "+rt.path] = rt.params
+	}
+	return operations
+}
+
+const MaxWindowBytes = maxWindowBytes
