@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -79,49 +78,28 @@ func (c *caller) appendTogether(ctx context.Context, key string, entries [][]str
 	return ids, err
 }
 
-// appendOnceScript appends unless the record KEYS[2] exists. A record is the
-// request's fingerprint and its IDs. The first SET finds out, before anything
-// is appended, whether the record can be written at all.
-var appendOnceScript = valkey.NewLuaScript(`
-local record = redis.call('GET', KEYS[2])
-if record and record ~= '' then
-  return 'replayed ' .. record
-end
-redis.call('SET', KEYS[2], '', 'PX', 1000)
-local words, i = {ARGV[2]}, 3
-while i <= #ARGV do
-  local last = i + tonumber(ARGV[i])
-  words[#words + 1] = redis.call('XADD', KEYS[1], '*', unpack(ARGV, i + 1, last))
-  i = last + 1
-end
-record = table.concat(words, ' ')
-redis.call('SET', KEYS[2], record, 'PX', ARGV[1])
-return 'new ' .. record
-`)
-
 func (c *caller) appendOnce(ctx context.Context, key string, entries [][]string, idempotencyKey string) (receipt, error) {
-	args := []string{strconv.FormatInt(idempotencyWindow.Milliseconds(), 10), ""}
-	for _, fields := range entries {
-		args = append(append(args, strconv.Itoa(len(fields))), fields...)
+	if err := produce.CheckName(c.client, key); err != nil {
+		return receipt{}, badRequest("%v", err)
 	}
-	fingerprint := digest(args[2:]...)
-	args[1] = fingerprint
-	record := produce.Beside(c.client, key, "idempotency:"+digest(c.name, idempotencyKey))
-	reply, err := appendOnceScript.Exec(ctx, c.client, []string{key, record}, args).ToString()
+	unit := produce.Unit{Key: digest([]string{c.name, idempotencyKey}), Fingerprint: digest(entries...), Entries: entries}
+	outcomes, err := produce.Append(ctx, c.client, key, idempotencyWindow, unit)
 	if err != nil {
 		return receipt{}, err
 	}
-	words := strings.Fields(reply)
-	if len(words) != 2+len(entries) || words[1] != fingerprint {
+	if outcomes[0].Fingerprint != unit.Fingerprint {
 		return receipt{}, &problem{http.StatusUnprocessableEntity, "idempotency_key_reused", "the idempotency key was already used for different entries"}
 	}
-	return receipt{ids: words[2:], replayed: words[0] == "replayed"}, nil
+	return receipt{ids: outcomes[0].IDs, replayed: outcomes[0].Duplicate}, nil
 }
 
-func digest(parts ...string) string {
+func digest(lists ...[]string) string {
 	h := sha256.New()
-	for _, part := range parts {
-		fmt.Fprintf(h, "%d:%s", len(part), part)
+	for _, list := range lists {
+		for _, text := range list {
+			fmt.Fprintf(h, "%d:%s", len(text), text)
+		}
+		fmt.Fprint(h, ";")
 	}
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
