@@ -1,0 +1,195 @@
+package lua
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// The stack never moves, so a Builtin's arguments can be a slice of it.
+	maxStackValues = 1 << 16
+	// Its length marks how much of it has to be cleared after a run.
+	initialStackValues = 128
+	// MaxResults is how many values one library call may return.
+	MaxResults = 7999
+)
+
+// State is an interpreter with its globals.
+type State struct {
+	// Globals must be frozen, with every library in it, before the first Compile.
+	Globals *Table
+
+	stack []Value
+	top   int
+	frame *frame
+	root  frame
+	depth int // the sum of the running functions' nesting, which bounds the Go stack
+	// nativeDepth counts calls from Go back into Lua.
+	nativeDepth int
+
+	limits   Limits
+	started  time.Time
+	watchdog watchdog
+	meter    meter
+	arenas   arenas
+
+	stringMeta       *Table
+	next, ipairsStep Value // loops over these two need not call them
+	random           random
+}
+
+// NewState returns an interpreter with the parts of the standard library that
+// reach nothing outside it.
+func NewState() *State {
+	s := &State{meter: meter{credit: math.MaxInt}, watchdog: watchdog{rang: new(atomic.Bool)}}
+	s.frame = &s.root
+	s.Globals = s.NewTable(0, 0)
+	s.openBase()
+	s.openString()
+	s.openTable()
+	s.openMath()
+	return s
+}
+
+// Error is a Lua error in flight.
+type Error struct {
+	Value Value
+	// Source and Line say where the innermost Lua function was.
+	Source string
+	Line   int
+
+	fatal bool
+}
+
+// Run calls body, which may use the State, within limits. If that raises an
+// error, Run passes it to failed. No Value may be kept after Run returns.
+func (s *State) Run(limits Limits, body func(), failed func(*Error)) {
+	if s.stack == nil {
+		s.stack = make([]Value, initialStackValues, maxStackValues)
+		s.arenas.allocate()
+	}
+	s.startLimits(limits)
+	defer s.reset()
+	if err := s.catch(body); err != nil {
+		failed(err)
+	}
+}
+
+func (s *State) reset() {
+	clear(s.stack)
+	s.stack, s.top = s.stack[:initialStackValues], 0
+	s.arenas.reset()
+	s.random = random{}
+	const keptFrames = 32
+	for f, n := s.root.callee, 0; f != nil && f.state != nil; f, n = f.callee, n+1 {
+		*f = frame{caller: f.caller, callee: f.callee}
+		if n == keptFrames {
+			f.callee = nil
+		}
+	}
+}
+
+func (s *State) catch(body func()) (err *Error) {
+	top, current, depth, nativeDepth := s.top, s.frame, s.depth, s.nativeDepth
+	defer func() {
+		if r := recover(); r != nil {
+			s.top, s.frame, s.depth, s.nativeDepth = top, current, depth, nativeDepth
+			var ok bool
+			if err, ok = r.(*Error); !ok {
+				panic(r)
+			}
+		}
+	}()
+	body()
+	return nil
+}
+
+// protect calls body and returns the error it raised, if a script may catch it.
+func (s *State) protect(body func()) *Error {
+	err := s.catch(body)
+	if err != nil && err.fatal {
+		panic(err)
+	}
+	return err
+}
+
+func (s *State) newError(v Value) *Error {
+	for f := s.frame; f != nil; f = f.caller {
+		if f.site != nil {
+			return &Error{Value: v, Source: f.fn.proto.chunk.source, Line: f.site.line}
+		}
+	}
+	return &Error{Value: v}
+}
+
+// Raise raises v as an error.
+func (s *State) Raise(v Value) { panic(s.newError(v)) }
+
+// Fail raises a message that begins with the current line.
+func (s *State) Fail(message string) {
+	s.Charge(len(message))
+	s.Raise(String(s.where(1) + message))
+}
+
+// Failf is Fail with formatting.
+func (s *State) Failf(format string, args ...any) { s.Fail(fmt.Sprintf(format, args...)) }
+
+// where names the line that the level-th innermost function is at.
+func (s *State) where(level int) string {
+	f := s.frame
+	for ; f != nil && level > 1; level-- {
+		f = f.caller
+	}
+	if level < 1 || f == nil || f.site == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d: ", f.fn.proto.chunk.label, f.site.line)
+}
+
+// chunk names compiled source in error messages.
+type chunk struct{ source, label string }
+
+func newChunk(name string) *chunk {
+	const maxLabelBytes = 43
+	label, _, cut := strings.Cut(name, "\n")
+	if len(label) > maxLabelBytes {
+		label, cut = label[:maxLabelBytes], true
+	}
+	if cut {
+		label += "..."
+	}
+	if strings.HasPrefix(label, "@") || strings.HasPrefix(label, "=") {
+		return &chunk{label, label[1:]}
+	}
+	return &chunk{label, `[string "` + label + `"]`}
+}
+
+// Push adds one of a Builtin's results.
+func (s *State) Push(v Value) {
+	if s.top == len(s.stack) {
+		s.grow(s.top + 1)
+	}
+	s.stack[s.top] = v
+	s.top++
+}
+
+func (s *State) grow(size int) {
+	if size > cap(s.stack) {
+		s.Fail("stack overflow")
+	}
+	s.stack = s.stack[:min(2*size, cap(s.stack))]
+}
+
+// Pushed is what a Builtin returns to give the last count values it pushed.
+func (s *State) Pushed(count int) Value { return results(count) }
+
+// Results is what a Builtin returns to give several values.
+func (s *State) Results(values ...Value) Value {
+	for _, v := range values {
+		s.Push(v)
+	}
+	return results(len(values))
+}
