@@ -21,10 +21,11 @@ type verdict struct {
 type action uint8
 
 const (
-	acknowledge action = iota
-	again              // keep it, and give it another turn after a wait
-	gone               // the server, or another worker, has it now
-	giveBack           // the session is ending
+	undecided action = iota
+	acknowledge
+	again    // keep it, and give it another turn after a wait
+	gone     // the server, or another worker, has it now
+	giveBack // the session is ending
 )
 
 // process gives an entry one turn. It is called with consumer.mu held, and
@@ -38,19 +39,32 @@ func (s *session) process(e *entry) {
 	if s.intake.Err() != nil {
 		return
 	}
-	v := verdict{action: gone}
-	if !e.lost {
-		ctx := &attemptContext{parent: s.attempts}
-		e.running = ctx
-		s.running++
-		s.mu.Unlock()
-		v = s.turn(ctx, e, now)
+	if e.lost {
+		s.settle(e, verdict{action: gone})
+		return
+	}
+	ctx := &attemptContext{parent: s.attempts}
+	e.running = ctx
+	s.running++
+	s.mu.Unlock()
+	var v verdict
+	defer func() {
+		if v.action == undecided {
+			_ = ctx.end(context.Canceled)
+			e.attempts++
+			v = s.fail(e, errors.New("the handler ended its goroutine, as testing.T.Fatal does"))
+		}
 		s.mu.Lock()
 		s.running--
 		e.running = nil
-	}
-	s.active--
+		s.settle(e, v)
+	}()
+	v = s.turn(ctx, e, now)
+}
 
+// settle needs consumer.mu.
+func (s *session) settle(e *entry, v verdict) {
+	s.active--
 	switch {
 	case v.action == giveBack:
 	case v.action == gone || e.lost:

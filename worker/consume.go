@@ -19,6 +19,9 @@ var errDrainTimeout = errors.New("the worker is stopping, and DrainTimeout has p
 // It rides out restarts and failovers. It returns an error only for what a
 // person must fix, such as a wrong setting, password or key type.
 func (t Topic[T]) Consume(ctx context.Context, c *Client, config Config, handler Handler[T]) error {
+	if handler == nil {
+		return fmt.Errorf("consume %q: the handler is nil", t.Name)
+	}
 	codec := t.codec()
 	err := c.consume(ctx, t.spec(), config, func(ctx context.Context, d Delivery) error {
 		m := &Message[T]{Delivery: d}
@@ -47,7 +50,8 @@ type consumer struct {
 	// work is the parent of handlers' contexts. It outlives Consume's by DrainTimeout.
 	work context.Context
 	// suspect is held by a last attempt that follows a crash. See reclaimed.
-	suspect chan struct{}
+	suspect    chan struct{}
+	goroutines sync.WaitGroup
 
 	mu      sync.Mutex // also guards the sessions and their entries
 	ready   []*entry   // waiting for a handler, oldest first
@@ -74,11 +78,10 @@ func (c *Client) consume(ctx context.Context, topic spec, config Config, handle 
 	}
 	w.wake = sync.NewCond(&w.mu)
 
-	var wg sync.WaitGroup
 	for range config.Concurrency {
-		wg.Go(w.runHandlers)
+		w.goroutines.Go(w.runHandlers)
 	}
-	wg.Go(func() {
+	w.goroutines.Go(func() {
 		<-ctx.Done()
 		sleep(work, config.DrainTimeout)
 		cancelWork(errDrainTimeout)
@@ -95,7 +98,7 @@ func (c *Client) consume(ctx context.Context, topic spec, config Config, handle 
 	w.done = true
 	w.mu.Unlock()
 	w.wake.Broadcast()
-	wg.Wait()
+	w.goroutines.Wait()
 	return w.failure
 }
 
@@ -192,6 +195,11 @@ func (w *consumer) serve(ctx context.Context, stream string) {
 func (w *consumer) runHandlers() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	defer func() {
+		if !w.done { // a handler called runtime.Goexit
+			w.goroutines.Go(w.runHandlers)
+		}
+	}()
 	for !w.done {
 		if len(w.ready) == 0 {
 			w.idle++

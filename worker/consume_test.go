@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +16,8 @@ import (
 type message = worker.Message[int]
 
 var errTest = errors.New("made to fail")
+
+func accept(context.Context, *message) error { return nil }
 
 func testSkipExisting(e *env) {
 	e.publish(e.topic(), 1)
@@ -52,10 +56,10 @@ func testBounds(e *env) {
 }
 
 func testFailures(e *env) {
-	const recovers, always, permanent, panics, hangs = 0, 1, 2, 3, 4
-	e.publishRange(e.topic(), 0, 5, noKey)
+	const recovers, always, permanent, panics, hangs, exits = 0, 1, 2, 3, 4, 5
+	e.publishRange(e.topic(), 0, 6, noKey)
 	e.do("XADD", e.name, "*", "payload", "{")
-	var calls [5]atomic.Int32
+	var calls [6]atomic.Int32
 	consume(e, e.client, e.topic(), worker.Config{MaxAttempts: 3, Timeout: 20 * time.Millisecond}, func(ctx context.Context, m *message) error {
 		if n := calls[m.Value].Add(1); int(n) != m.Attempt {
 			e.Errorf("call %d for %d has Attempt %d", n, m.Value, m.Attempt)
@@ -65,6 +69,8 @@ func testFailures(e *env) {
 			return fmt.Errorf("wrapped: %w", worker.Permanent(errTest))
 		case m.Value == panics:
 			panic("boom")
+		case m.Value == exits:
+			runtime.Goexit()
 		case m.Value == hangs:
 			<-ctx.Done()
 			return ctx.Err()
@@ -84,6 +90,7 @@ func testFailures(e *env) {
 		"2 after 1: wrapped: made to fail",
 		"3 after 3: panic: boom",
 		"4 after 3: context deadline exceeded",
+		"5 after 3: the handler ended its goroutine, as testing.T.Fatal does",
 		"{ after 1: undecodable: unexpected end of JSON input",
 	}
 	if !slices.Equal(got, want) {
@@ -180,7 +187,7 @@ func testDrainTimeout(e *env) {
 	}
 }
 
-func testWrongType(e *env) {
+func testRefusals(e *env) {
 	for want, config := range map[string]worker.Config{
 		"no Group": {},
 		"Prefetch": {Group: "g", Concurrency: 8, Prefetch: 4},
@@ -188,7 +195,7 @@ func testWrongType(e *env) {
 		"Lease":    {Group: "g", Lease: 30},
 		"reserved": {Group: "g", Name: "weir.waiting"},
 	} {
-		wantError(e, e.topic().Consume(e.Context(), e.client, config, nil), want)
+		wantError(e, e.topic().Consume(e.Context(), e.client, config, accept), want)
 	}
 	e.publish(e.topic(), 1)
 	wantError(e, e.topic().Consume(e.Context(), e.client, worker.Config{Group: "g"}, func(context.Context, *message) error {
@@ -289,4 +296,25 @@ func testDeadLetterBlocked(e *env) {
 	if letters := e.deadLetters(e.topic(), "g"); len(letters) != 1 {
 		e.Errorf("dead letters: %+v", letters)
 	}
+}
+
+func testAccessRules(e *env) {
+	login := func(user string, rules ...string) *worker.Client {
+		e.do("ACL SETUSER", user, append([]string{"on", ">secret", "+@connection"}, rules...)...)
+		return open(e, strings.Replace(e.url, "//", "//"+user+":secret@", 1))
+	}
+	publisher := login("publisher", "~"+e.name, "+xadd", "+cluster")
+	_, err := e.topic().Publish(e.Context(), publisher, 1)
+	must(e, err)
+	wantError(e, e.topic().Consume(e.Context(), publisher, worker.Config{Group: "g"}, accept), "NOPERM")
+
+	rules := []string{"~" + e.name, "~" + e.name + ":*", "+cluster", "+@stream", "+@scripting", "+@hash", "+@sortedset", "+get", "+set", "+exists", "+pexpireat", "+time"}
+	limited := login("limited", append(rules, "-time")...)
+	wantError(e, e.topic().Consume(e.Context(), limited, worker.Config{Group: "g"}, accept), "script")
+
+	c, topic := login("worker", rules...), worker.Topic[int]{Name: e.name, Partitions: 2, MaxLen: 10}
+	_, err = topic.Publish(e.Context(), c, 2, worker.IdempotencyKey("a"), worker.Delay(time.Millisecond))
+	must(e, err)
+	consume(e, c, topic, worker.Config{MaxAttempts: 2}, func(context.Context, *message) error { return errTest })
+	e.drained(topic)
 }

@@ -59,11 +59,10 @@ type retryError struct {
 
 func (e retryError) Unwrap() error { return e.error }
 
-// replied reports whether err is a server's reply with one of the codes.
-// Servers differ in what they put before the code of an error inside a script.
+// replied reports whether err is a server's reply that starts with one of the codes.
 func replied(err error, codes ...string) bool {
 	reply, ok := errors.AsType[*valkey.ValkeyError](err)
-	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.Contains(reply.Error(), code) })
+	return ok && slices.ContainsFunc(codes, func(code string) bool { return strings.HasPrefix(reply.Error(), code) })
 }
 
 // turnedAway reports whether a command surely did not run, for a reason that passes.
@@ -80,7 +79,7 @@ func (c *Client) fatal(err error) error {
 	case c.closed.Err() != nil:
 		return ErrClosed
 	case errors.Is(err, errLayout),
-		replied(err, "WRONGTYPE", "WRONGPASS", "NOAUTH", "NOPERM", "ACL failure", "user executing the script", "unknown command"):
+		replied(err, "WRONGTYPE", "WRONGPASS", "NOAUTH", "NOPERM", "ACL failure", "The user executing the script", "unknown command"):
 		return err
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/worker"
@@ -53,6 +54,21 @@ func testReclaimDead(e *env) {
 		e.Errorf("dead letters: %+v", letters)
 	}
 	eventually(e, "the dead consumer is removed", func() bool { return e.count("XINFO CONSUMERS", e.name, "g") <= 1 })
+}
+
+func testLastAttemptsRunApart(e *env) {
+	e.do("XGROUP CREATE", e.name, "g", "0", "MKSTREAM")
+	e.publishRange(e.topic(), 0, 5, noKey)
+	e.abandon("me", 5)
+	var started atomic.Int64
+	consume(e, e.client, e.topic(), worker.Config{Name: "me", MaxAttempts: 2}, func(context.Context, *message) error {
+		n := started.Add(1)
+		if backlog, err := e.topic().Backlog(e.Context(), e.client, "g"); err != nil || backlog.Pending != 6-n || started.Load() != n {
+			e.Errorf("a crash in attempt %d would take others with it: %+v, %v", n, backlog, err)
+		}
+		return nil
+	})
+	e.drained(e.topic())
 }
 
 func testRenewalKeepsWork(e *env) {

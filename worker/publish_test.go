@@ -146,7 +146,7 @@ func testPartitionMismatch(e *env) {
 		topic := worker.Topic[int]{Name: e.name, Partitions: n}
 		_, err := topic.Publish(e.Context(), e.client, 1)
 		wantError(e, err, "wrong number of partitions")
-		wantError(e, topic.Consume(e.Context(), e.client, worker.Config{Group: "g"}, nil), "wrong number of partitions")
+		wantError(e, topic.Consume(e.Context(), e.client, worker.Config{Group: "g"}, accept), "wrong number of partitions")
 	}
 }
 

@@ -22,7 +22,7 @@ var anyServer = map[string]func(*env){
 	"Middleware":             testMiddleware,
 	"Drain":                  testDrain,
 	"DrainTimeout":           testDrainTimeout,
-	"WrongType":              testWrongType,
+	"Refusals":               testRefusals,
 	"StreamDeleted":          testStreamDeleted,
 	"ResumeOwn":              testResumeOwn,
 	"ReclaimDead":            testReclaimDead,
@@ -30,6 +30,7 @@ var anyServer = map[string]func(*env){
 	"RenewalDoesNotSteal":    testRenewalDoesNotSteal,
 	"TrimmedWhilePending":    testTrimmedWhilePending,
 	"TrimmedWhileRunning":    testTrimmedWhileRunning,
+	"LastAttemptsRunApart":   testLastAttemptsRunApart,
 	"Redrive":                testRedrive,
 	"DeadLetterBlocked":      testDeadLetterBlocked,
 	"OrderInProcess":         testOrderInProcess,
@@ -41,11 +42,12 @@ var anyServer = map[string]func(*env){
 	"Signals":                testSignals,
 }
 
-// singleServer holds those that put a faulty link before one address.
+// singleServer holds those that need one address, to put a faulty link before it or to add a user.
 var singleServer = map[string]func(*env){
 	"LostPublishReply":    testLostPublishReply,
 	"LostReadReply":       testLostReadReply,
 	"CutOffOwnerIsFenced": testCutOffOwnerIsFenced,
+	"AccessRules":         testAccessRules,
 	"Resubscribe":         testResubscribe,
 }
 

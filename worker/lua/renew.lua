@@ -1,4 +1,7 @@
--- Renews the entries that this worker still owns, and returns the others' IDs.
+-- Renews the partition and the entries that this worker still owns. Returns the others' IDs.
+if fence ~= '0' then
+  call('HSET', lease, 'until', int(now + lease_ms))
+end
 local lost = {}
 for i = 5, #ARGV do
   if mine(ARGV[i]) then

@@ -3,12 +3,9 @@ local stream, lease, retries = KEYS[1], KEYS[2], KEYS[3]
 local group, me, fence, lease_ms = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local now = now_ms()
 
--- Only a partition's owner gets past this, and in doing so renews its lease.
-if fence ~= '0' then
-  if call('HGET', lease, 'fence') ~= fence then
-    return redis.error_reply('FENCED the partition has another owner')
-  end
-  call('HSET', lease, 'until', int(now + lease_ms))
+-- Only a partition's owner gets past this.
+if fence ~= '0' and call('HGET', lease, 'fence') ~= fence then
+  return redis.error_reply('FENCED the partition has another owner')
 end
 
 local function body(id)
