@@ -85,10 +85,10 @@ func (r *rig) await(line, want string, headers ...string) {
 }
 
 func passwords(r *rig) {
-	const get = "GET /v1/streams/s"
+	const get, refused = "GET /v1/streams/s", "401 …missing or wrong credentials…"
 	like(r, r.call(get, ""), "200 …")
 	r.do("CONFIG SET requirepass first")
-	r.await(get, failure(401, "unauthorized")) // although the gateway's connection is still logged in
+	r.await(get, refused) // although the gateway's connection is still logged in
 	for _, header := range []string{"X-None: 1", basic("default", "wrong"), basic("nobody", "first"), "Authorization: first", "Authorization: Bearer first"} {
 		r.everyRoute(failure(401, "unauthorized"), header)
 	}
@@ -96,7 +96,7 @@ func passwords(r *rig) {
 	like(r, r.call(get, "", basic("", "first")), "200 …")
 	like(r, r.call(get, "", basic("default", "first"), "Host: any.example"), "200 …")
 	r.do("CONFIG SET requirepass second")
-	r.await(get, failure(401, "unauthorized"), basic("default", "first"))
+	r.await(get, refused, basic("default", "first"))
 }
 
 func acls(r *rig) {
