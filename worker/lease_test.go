@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/produce"
 	"github.com/weir/weir/worker"
 )
 
@@ -154,6 +155,27 @@ func testLostReadReply(e *env) {
 		stop()
 		if next != 300 {
 			e.Errorf("%s: stopped at %d", topic.Name, next)
+		}
+	}
+}
+
+// The worker's own clock says that its lease is good, so only the server can stop it.
+func testFormerOwnerIsRefused(e *env) {
+	for i, outcome := range []error{nil, worker.Permanent(errTest)} {
+		topic := worker.Topic[int]{Name: e.name + strconv.Itoa(i), Partitions: 1}
+		e.publish(topic, 0)
+		deposed := make(chan struct{})
+		stop := consume(e, e.client, topic, worker.Config{Lease: time.Hour}, func(ctx context.Context, m *message) error {
+			e.do("HSET", produce.Beside(e.raw, topic.Name, "lease:g"), "owner", "rival", "fence", strconv.FormatInt(m.Fence+1, 10))
+			e.publish(topic, 1)
+			<-ctx.Done()
+			close(deposed)
+			return outcome
+		})
+		receive(e, deposed)
+		stop()
+		if got := e.backlog(topic, "g"); got != (worker.Backlog{Unread: 1, Pending: 1}) {
+			e.Errorf("after a former owner returned %v: %+v", outcome, got)
 		}
 	}
 }

@@ -31,6 +31,7 @@ var anyServer = map[string]func(*env){
 	"TrimmedWhilePending":    testTrimmedWhilePending,
 	"TrimmedWhileRunning":    testTrimmedWhileRunning,
 	"LastAttemptsRunApart":   testLastAttemptsRunApart,
+	"FormerOwnerIsRefused":   testFormerOwnerIsRefused,
 	"Redrive":                testRedrive,
 	"DeadLetterBlocked":      testDeadLetterBlocked,
 	"OrderInProcess":         testOrderInProcess,
