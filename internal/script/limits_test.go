@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"go.uber.org/goleak"
 )
 
 func TestRunawayTimeEndsTheScript(t *testing.T) {
@@ -28,6 +30,8 @@ func TestRunawayTimeEndsTheScript(t *testing.T) {
 		"table.insert({}, -2^40, 1)",
 		"table.sort({1, 2, 3}, function() while true do end end)",
 		"load(function() return ' ' end)",
+		"coroutine.resume(coroutine.create(function() while true do end end)) return 1",
+		"for _ in coroutine.wrap(function() while true do coroutine.yield(1) end end) do end",
 	} {
 		b.expect(source, "time limit of 10 ms")
 	}
@@ -64,6 +68,7 @@ func TestRunawayMemoryEndsTheScript(t *testing.T) {
 		"cjson.decode('[' .. string.rep('[],', 5e5) .. '1]')",
 		"cmsgpack.unpack(string.rep('\\220\\255\\255', 5000) .. string.rep('\\0', 70000))",
 		"cjson.encode_sparse_array(false, 0) cjson.encode({[2^40] = 1})",
+		"while true do coroutine.wrap(function() coroutine.yield() end)() end",
 		shared + "return t",
 		shared + "cjson.encode(t)",
 		shared + "cmsgpack.pack(t)",
@@ -75,12 +80,24 @@ func TestRunawayMemoryEndsTheScript(t *testing.T) {
 	}
 }
 
+func TestCoroutinesEndWithTheScript(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	b := newBench(t)
+	const leave = "coroutine.create(function() end) coroutine.wrap(function() coroutine.yield() redis.log(0, 'late') end)() "
+	b.expect(leave+"return 1", ":1")
+	b.expect(leave+"error('stop')", "stop")
+	if len(b.logged) > 0 {
+		t.Error("a coroutine ran on after its script")
+	}
+}
+
 func TestGarbageDoesNotCountAsMemory(t *testing.T) {
 	newBench(t).expect("local s = '' for i = 1, 2000 do s = s .. string.rep('x', 100) end return #s", ":200000")
 }
 
 func TestDeepNestingIsAnError(t *testing.T) {
 	b := newBench(t)
+	b.limits.MemoryBytes = 256 << 20
 	nested := func(open, middle, closing string, n int) string {
 		return strings.Repeat(open, n) + middle + strings.Repeat(closing, n)
 	}
@@ -89,23 +106,24 @@ func TestDeepNestingIsAnError(t *testing.T) {
 		fmt.Fprintf(&locals, "local a%d ", i)
 	}
 	for source, want := range map[string]string{
-		"return " + nested("{", "", "}", 5000):                                    "too many syntax levels",
-		"return " + nested("not ", "1", "", 5000):                                 "too many syntax levels",
-		"return " + nested("", "1", "+1", 5000):                                   "too many syntax levels",
-		"return " + nested("", "type", "()", 5000):                                "too many syntax levels",
-		nested("do ", "", " end", 5000):                                           "too many syntax levels",
-		nested("return function() ", "", " end", 5000):                            "too many syntax levels",
-		"return " + nested("(", "1", ")", 150_000):                                "more than 200000 tokens",
-		strings.Repeat(" ", 5<<20):                                                "longer than 4194304 bytes",
-		locals.String():                                                           "more than 200 local variables",
-		"local function f() return " + nested("-(", "f()", ")", 900) + " end f()": "stack overflow",
-		"local function f(...) return f(1, ...) end f(unpack({}, 1, 7000)) ":      "stack overflow",
-		"local function f() ('x'):gsub('.', f) end f()":                           "C stack overflow",
-		"local t = {} t[1] = t return t":                                          "reached lua stack limit",
-		"local t = {} t.map = {[t] = t} return t":                                 "reached lua stack limit",
-		"cmsgpack.unpack(string.rep('\\145', 1e6))":                               "nested too deeply",
-		"cjson.decode_max_depth(1e9)":                                             "between 1 and 10000",
-		"string.find(string.rep('a', 1e5), string.rep('a?', 1e5))":                "pattern too complex",
+		"return " + nested("{", "", "}", 5000):                                               "too many syntax levels",
+		"return " + nested("not ", "1", "", 5000):                                            "too many syntax levels",
+		"return " + nested("", "1", "+1", 5000):                                              "too many syntax levels",
+		"return " + nested("", "type", "()", 5000):                                           "too many syntax levels",
+		nested("do ", "", " end", 5000):                                                      "too many syntax levels",
+		nested("return function() ", "", " end", 5000):                                       "too many syntax levels",
+		"return " + nested("(", "1", ")", 150_000):                                           "more than 200000 tokens",
+		strings.Repeat(" ", 5<<20):                                                           "longer than 4194304 bytes",
+		locals.String():                                                                      "more than 200 local variables",
+		"local function f() return " + nested("-(", "f()", ")", 900) + " end f()":            "stack overflow",
+		"local function f(...) return 1 + f(1, ...) end f(unpack({}, 1, 7000))":              "stack overflow",
+		"local function f() ('x'):gsub('.', f) end f()":                                      "C stack overflow",
+		"local function f() coroutine.wrap(f)() end local _, e = pcall(f) return e:sub(-16)": "C stack overflow",
+		"local t = {} t[1] = t return t":                                                     "reached lua stack limit",
+		"local t = {} t.map = {[t] = t} return t":                                            "reached lua stack limit",
+		"cmsgpack.unpack(string.rep('\\145', 1e6))":                                          "nested too deeply",
+		"cjson.decode_max_depth(1e9)":                                                        "between 1 and 10000",
+		"string.find(string.rep('a', 1e5), string.rep('a?', 1e5))":                           "pattern too complex",
 	} {
 		b.expect(source, want)
 	}

@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	// The stack never moves, so a Builtin's arguments can be a slice of it.
-	maxStackValues = 1 << 16
-	// Its length marks how much of it has to be cleared after a run.
+	maxStackValues = 1 << 18
+	// The stack's length marks how much of it has to be cleared after a run.
 	initialStackValues = 128
 	// MaxResults is how many values one library call may return.
 	MaxResults = 7999
@@ -22,13 +21,9 @@ type State struct {
 	// Globals must be frozen, with every library in it, before the first Compile.
 	Globals *Table
 
-	stack []Value
-	top   int
-	frame *frame
-	root  frame
-	depth int // the sum of the running functions' nesting, which bounds the Go stack
-	// nativeDepth counts calls from Go back into Lua.
-	nativeDepth int
+	thread
+	root       frame
+	coroutines map[*coroutine]struct{} // those that have not ended
 
 	limits   Limits
 	started  time.Time
@@ -41,6 +36,20 @@ type State struct {
 	random           random
 }
 
+// thread is the part of a State that each coroutine has for itself.
+type thread struct {
+	// Growing the stack may move it. A call that has begun keeps its slice of
+	// the old one, and is the only reader of those slots.
+	stack []Value
+	top   int
+	frame *frame
+	// depth is the sum of the running functions' nesting, which bounds the Go stack.
+	depth int
+	// nativeDepth counts calls from Go back into Lua.
+	nativeDepth int
+	coroutine   *coroutine // nil for the main thread
+}
+
 // NewState returns an interpreter with the parts of the standard library that
 // reach nothing outside it.
 func NewState() *State {
@@ -51,6 +60,7 @@ func NewState() *State {
 	s.openString()
 	s.openTable()
 	s.openMath()
+	s.openCoroutine()
 	return s
 }
 
@@ -68,7 +78,7 @@ type Error struct {
 // error, Run passes it to failed. No Value may be kept after Run returns.
 func (s *State) Run(limits Limits, body func(), failed func(*Error)) {
 	if s.stack == nil {
-		s.stack = make([]Value, initialStackValues, maxStackValues)
+		s.stack = make([]Value, initialStackValues)
 		s.arenas.allocate()
 	}
 	s.startLimits(limits)
@@ -79,6 +89,9 @@ func (s *State) Run(limits Limits, body func(), failed func(*Error)) {
 }
 
 func (s *State) reset() {
+	if s.coroutines != nil {
+		s.endCoroutines()
+	}
 	clear(s.stack)
 	s.stack, s.top = s.stack[:initialStackValues], 0
 	s.arenas.reset()
@@ -177,10 +190,14 @@ func (s *State) Push(v Value) {
 }
 
 func (s *State) grow(size int) {
-	if size > cap(s.stack) {
+	if size > maxStackValues {
 		s.Fail("stack overflow")
 	}
-	s.stack = s.stack[:min(2*size, cap(s.stack))]
+	if size = min(2*size, maxStackValues); size > cap(s.stack) {
+		s.Charge(size * valueBytes)
+		s.stack = append(make([]Value, 0, size), s.stack...)
+	}
+	s.stack = s.stack[:size]
 }
 
 // Pushed is what a Builtin returns to give the last count values it pushed.

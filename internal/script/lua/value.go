@@ -32,13 +32,14 @@ const (
 	KindTable
 	KindFunction
 	KindUserdata
+	KindThread
 
 	kindCell    // a local variable that closures share
 	kindResults // stands for a call's results, which are on top of the stack
 )
 
 func (k Kind) String() string {
-	return [...]string{"nil", "boolean", "number", "string", "table", "function", "userdata"}[k]
+	return [...]string{"nil", "boolean", "number", "string", "table", "function", "userdata", "thread"}[k]
 }
 
 // Value is any Lua value, in two words, so that making a number or a substring
@@ -175,7 +176,7 @@ func (v Value) String() string {
 		return fmt.Sprint(v.Truthy())
 	case KindUserdata:
 		return "userdata: (nil)"
-	case KindTable, KindFunction:
+	case KindTable, KindFunction, KindThread:
 		return fmt.Sprintf("%v: %p", kind, v.ptr)
 	default:
 		text, _ := v.ToString()
