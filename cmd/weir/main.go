@@ -67,6 +67,7 @@ func rootCommand() *cobra.Command {
 		migrateCommand(),
 		pendingCommand(),
 		publishCommand(),
+		serveCommand(),
 		streamCommand(),
 		streamsCommand(),
 		subscribeCommand(),

@@ -27,7 +27,7 @@ func (ks *Keyspace) SetCapture(c Capture, on bool) bool {
 		return false
 	}
 	c.write(ks.recordGlobal(opSetCapture), on)
-	ks.capturesVersion = ks.batch
+	ks.capturesVersion, ks.captureTargets = ks.batch, nil
 	switch {
 	case on:
 		ks.captures.Set(c.Pattern, append(all, c))
@@ -64,4 +64,15 @@ func (ks *Keyspace) CapturesOf(channel []byte) (matches []Capture) {
 		}
 	}
 	return matches
+}
+
+// IsCaptureTarget reports whether any capture appends to the key.
+func (ks *Keyspace) IsCaptureTarget(db int, key string) bool {
+	if ks.captureTargets == nil {
+		ks.captureTargets = map[Capture]bool{}
+		for _, c := range ks.Captures() {
+			ks.captureTargets[Capture{DB: c.DB, Key: c.Key}] = true
+		}
+	}
+	return ks.captureTargets[Capture{DB: db, Key: key}]
 }

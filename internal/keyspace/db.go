@@ -133,3 +133,6 @@ func (db *DB) Random(pick func(n int) int) *Key {
 	}
 	return nil
 }
+
+// Has reports whether a name is in use, without expiring it.
+func (db *DB) Has(name string) bool { return db.keys[name] != nil }

@@ -32,7 +32,8 @@ type Keyspace struct {
 	dbs []*DB
 
 	captures        pubsub.Patterns[[]Capture]
-	capturesVersion uint64 // the last batch that changed them
+	capturesVersion uint64           // the last batch that changed them
+	captureTargets  map[Capture]bool // built when needed
 
 	log      codec.Writer
 	batch    uint64

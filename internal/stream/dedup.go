@@ -37,10 +37,16 @@ func (s *Stream) DedupStats() DedupStats {
 	return DedupStats{len(d.producers), d.records.size, d.added, d.duplicates}
 }
 
-// Duplicate returns the entry already added for a producer's message, if there
-// is one, and counts it. The count is not logged.
-func (s *Stream) Duplicate(producer, message []byte) (ID, bool) {
+// Remembered returns the entry already added for a producer's message, if any.
+func (s *Stream) Remembered(producer, message []byte) (ID, bool) {
 	id, found := s.dedup.entries[identity{string(producer), string(message)}]
+	return id, found
+}
+
+// Duplicate is Remembered for a message that has come again, and counts it.
+// The count is not logged.
+func (s *Stream) Duplicate(producer, message []byte) (ID, bool) {
+	id, found := s.Remembered(producer, message)
 	if found {
 		s.dedup.duplicates++
 	}

@@ -82,13 +82,11 @@ func (pl *Planner) takeReady(l Loader, s *Stream, g *Group, limit int) (failure 
 }
 
 func (pl *Planner) takeUnread(l Loader, s *Stream, g *Group, limit int, cursor *Cursor) error {
-	passed := 0
 	visit := func(p *Page, run Run) {
 		for ordinal := run.From; ordinal < run.To; ordinal++ {
 			pl.take(g, p, ordinal)
 		}
-		cursor.LastID, cursor.Next = p.ID(run.To-1), run.To
-		passed += run.Len()
+		s.advance(cursor, p, run)
 	}
 	for {
 		unread, n := s.Take(Run{cursor.Next, s.end}, limit-len(pl.refs), false)
@@ -105,13 +103,26 @@ func (pl *Planner) takeUnread(l Loader, s *Stream, g *Group, limit int, cursor *
 			break
 		}
 	}
-	// The count that a user set carries on while no entry is skipped.
-	if cursor.EntriesRead >= 0 && passed == (Run{g.cursor.Next, cursor.Next}).Len() {
-		cursor.EntriesRead += int64(passed)
-	} else {
-		cursor.EntriesRead = max(0, s.info.Added-int64(s.end-cursor.Next))
-	}
 	return nil
+}
+
+// advance moves a cursor over a run. EntriesRead follows Redis, which counts on
+// while no deleted entry may lie ahead, and otherwise knows only the two ends.
+func (s *Stream) advance(c *Cursor, p *Page, run Run) {
+	deleted := s.info.MaxDeleted
+	for ordinal := run.From; ordinal < run.To; ordinal++ {
+		if c.EntriesRead >= 0 && c.Next > s.head && (deleted == ID{} || deleted.Less(c.LastID)) {
+			*c = Cursor{p.ID(run.To - 1), run.To, c.EntriesRead + int64(run.To-ordinal)}
+			return
+		}
+		switch *c = (Cursor{p.ID(ordinal), ordinal + 1, -1}); {
+		case c.LastID.Less(deleted):
+		case c.LastID == s.info.LastID:
+			c.EntriesRead = s.info.Added
+		case ordinal == s.head && deleted.Less(c.LastID):
+			c.EntriesRead = s.info.Added - int64(s.length) + 1
+		}
+	}
 }
 
 func (s *Stream) pastByteLimit(from, to uint64) bool {

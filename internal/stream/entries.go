@@ -21,7 +21,8 @@ type Entries struct {
 	fresh  []*Page // the blocks after stored, not yet on disk
 }
 
-func (e *Entries) blockCount() int { return len(e.stored) + len(e.fresh) }
+// BlockCount returns the number of blocks.
+func (e *Entries) BlockCount() int { return len(e.stored) + len(e.fresh) }
 
 func (e *Entries) block(i int) *Block {
 	if i < len(e.stored) {
@@ -39,7 +40,7 @@ func (e *Entries) page(l Loader, i int) (*Page, error) {
 
 // locate returns the index of the first block that ends after the ordinal.
 func (e *Entries) locate(ordinal uint64) int {
-	n := e.blockCount()
+	n := e.BlockCount()
 	switch {
 	case n == 0 || ordinal < e.block(0).Run().To:
 		return 0
@@ -52,7 +53,7 @@ func (e *Entries) locate(ordinal uint64) int {
 // Blocks iterates over the blocks that overlap r.
 func (e *Entries) Blocks(r Run) iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
-		for i := e.locate(r.From); i < e.blockCount() && e.block(i).Start < r.To && yield(e.block(i)); {
+		for i := e.locate(r.From); i < e.BlockCount() && e.block(i).Start < r.To && yield(e.block(i)); {
 			i++
 		}
 	}
@@ -60,7 +61,7 @@ func (e *Entries) Blocks(r Run) iter.Seq[*Block] {
 
 // Seek returns the ordinal that parts the entries before id from the rest.
 func (e *Entries) Seek(l Loader, id ID) (uint64, error) {
-	i := e.blockCount() - 1
+	i := e.BlockCount() - 1
 	if i >= 0 && id.Less(e.block(i).First) {
 		i = sort.Search(i, func(i int) bool { return id.Less(e.block(i).First) }) - 1
 	}
@@ -167,7 +168,7 @@ func (e *Entries) Fit(r Run, maxBytes int, backward bool) Run {
 		b := e.block(i)
 		maxBytes -= int(b.Bytes)
 		switch {
-		case i+step < 0 || i+step == e.blockCount() || e.block(i+step).Run().within(r).Len() == 0:
+		case i+step < 0 || i+step == e.BlockCount() || e.block(i+step).Run().within(r).Len() == 0:
 			return r
 		case maxBytes > 0:
 		case backward:

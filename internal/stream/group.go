@@ -147,12 +147,15 @@ func (s *Stream) Body(l Loader, g *Group, id ID, ordinal uint64) (Entry, error) 
 	return s.EntryAt(l, ordinal)
 }
 
-// Needs reports whether the group has yet to read or acknowledge an ID.
-func (g *Group) Needs(id ID) bool {
+// Holds reports whether an ID is pending or waiting.
+func (g *Group) Holds(id ID) bool {
 	_, pending := g.pending.get(id)
 	_, waiting := g.waiting.get(id)
-	return pending || waiting || g.cursor.LastID.Less(id)
+	return pending || waiting
 }
+
+// Needs reports whether the group has yet to read or acknowledge an ID.
+func (g *Group) Needs(id ID) bool { return g.Holds(id) || g.cursor.LastID.Less(id) }
 
 func (g *Group) isRedriven(id ID) bool {
 	_, ok := g.redriven.get(id)

@@ -75,12 +75,13 @@ func (g *Group) Retries(nowMs int64) iter.Seq2[ID, Pending] {
 // OwnedSince iterates over the entries delivered at or before a time, oldest first.
 func (g *Group) OwnedSince(ms int64) iter.Seq2[ID, Pending] { return g.until(g.byAge(), ms) }
 
-// OldestDeliveryMs returns when the longest-held entry was delivered, or Never.
-func (g *Group) OldestDeliveryMs() int64 {
-	if g.byAge().size == 0 {
-		return Never
+// DeliveredAfter returns the earliest time after ms at which an entry that is
+// still owned was delivered.
+func (g *Group) DeliveredAfter(ms int64) (int64, bool) {
+	for key := range g.byAge().from(ID{Ms: uint64(max(ms+1, 0))}) {
+		return int64(key.Ms), true
 	}
-	return int64(g.owned.first().Ms)
+	return 0, false
 }
 
 // Doomed iterates over the entries bound for the dead-letter stream.
@@ -88,6 +89,9 @@ func (g *Group) Doomed() iter.Seq2[ID, Pending] { return g.until(&g.doomed, Neve
 
 // PostponeBurials notes that the dead-letter stream cannot be written for now.
 func (g *Group) PostponeBurials(untilMs int64) { g.buryAtMs = untilMs }
+
+// BurialsDue reports whether there are dead letters to move, and it is time to try.
+func (g *Group) BurialsDue(nowMs int64) bool { return g.doomed.size > 0 && g.buryAtMs <= nowMs }
 
 // IdleConsumers returns the consumers that have outstayed the policy.
 func (g *Group) IdleConsumers(nowMs int64) (idle []*Consumer) {
@@ -127,7 +131,7 @@ func (s *Stream) DueMs(nowMs int64) int64 {
 func (g *Group) dueMs(nowMs int64) int64 {
 	due := int64(Never)
 	if g.policy.AckWaitMs > 0 && g.byAge().size > 0 {
-		due = g.OldestDeliveryMs() + g.policy.AckWaitMs
+		due = int64(g.owned.first().Ms) + g.policy.AckWaitMs
 	}
 	if g.doomed.size > 0 {
 		due = min(due, g.buryAtMs)

@@ -54,3 +54,11 @@ func (c Unschedule) encode(w *codec.Writer) { c.Token.encode(w.Uint(tagUnschedul
 func decodeUnschedule(r *codec.Reader) Change { return Unschedule{decodeID(r, ID{})} }
 
 func (c Unschedule) apply(s *Stream) { s.extend().schedule.remove(c.Token) }
+
+// NextScheduled returns the first scheduled entry, if it is due.
+func (s *Stream) NextScheduled(nowMs int64) (token ID, e Entry, due bool) {
+	for token, e := range s.Scheduled(ID{}) {
+		return token, e, int64(token.Ms) <= nowMs
+	}
+	return token, e, false
+}

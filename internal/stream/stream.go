@@ -125,7 +125,7 @@ type Size struct {
 
 // Size measures the stream, in time proportional to its blocks.
 func (s *Stream) Size() Size {
-	size := Size{Blocks: s.blockCount(), MemoryBytes: s.MemoryBytes()}
+	size := Size{Blocks: s.BlockCount(), MemoryBytes: s.MemoryBytes()}
 	for b := range s.Blocks(s.All()) {
 		size.LiveBytes += s.LiveShare(b, b.Bytes)
 		size.DiskBytes += int64(b.Size)
@@ -177,7 +177,7 @@ func (s *Stream) append(id ID, fields [][]byte) {
 // blocks at the end must go, so that blocks stay ordered by their first ID.
 func (s *Stream) rewind(lastID ID) {
 	s.sealedTo = s.end
-	for n := s.blockCount(); n > 0 && !s.anyIn(s.block(n-1).Run()); n-- {
+	for n := s.BlockCount(); n > 0 && !s.anyIn(s.block(n-1).Run()); n-- {
 		if len(s.fresh) > 0 {
 			s.fresh = slices.Delete(s.fresh, len(s.fresh)-1, len(s.fresh))
 		} else {

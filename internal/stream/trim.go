@@ -240,7 +240,7 @@ func (s *Stream) ageCut(l Loader, nowMs int64) (cut uint64, agesAtMs int64, err 
 // sizeCut returns the ordinal from which the entries fit in maxBytes. Within a
 // block it takes entries to be of one size.
 func (s *Stream) sizeCut(maxBytes int64) uint64 {
-	for i := s.blockCount() - 1; i >= 0; i-- {
+	for i := s.BlockCount() - 1; i >= 0; i-- {
 		b := s.block(i)
 		share := s.LiveShare(b, b.Bytes)
 		if share > maxBytes {

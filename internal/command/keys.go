@@ -1,0 +1,174 @@
+package command
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/acl"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/glob"
+)
+
+var renameKeys = append(keyAt(1, updates), keyAt(2, writes)...)
+
+var keyCommands = []*engine.Command{
+	{Name: "dbsize", Arity: 1, Flags: readOnly | fast, Categories: acl.Keyspace, Handler: dbsize,
+		Summary: "Counts the keys in the database."},
+	{Name: "del", Arity: -2, Flags: write, Categories: acl.Keyspace, Keys: keysFrom(1, writes), Handler: del,
+		Summary: "Deletes keys."},
+	{Name: "exists", Arity: -2, Flags: readOnly | fast, Categories: acl.Keyspace, Keys: keysFrom(1, 0), Handler: exists,
+		Summary: "Counts how many of the keys exist."},
+	{Name: "flushall", Arity: -1, Flags: write, Categories: acl.Keyspace | acl.Dangerous, Handler: flushall,
+		Summary: "Deletes every key of every database."},
+	{Name: "flushdb", Arity: -1, Flags: write, Categories: acl.Keyspace | acl.Dangerous, Handler: flushdb,
+		Summary: "Deletes every key of the database."},
+	{Name: "keys", Arity: 2, Flags: readOnly, Categories: acl.Keyspace | acl.Dangerous, Handler: keys,
+		Summary: "Lists the keys that match a pattern."},
+	{Name: "rename", Arity: 3, Flags: write, Categories: acl.Keyspace, Keys: renameKeys, Handler: rename,
+		Summary: "Renames a key, replacing any of the new name."},
+	{Name: "renamenx", Arity: 3, Flags: write | fast, Categories: acl.Keyspace, Keys: renameKeys, Handler: renamenx,
+		Summary: "Renames a key, unless the new name is taken."},
+	{Name: "scan", Arity: -2, Flags: readOnly, Categories: acl.Keyspace, Handler: scan,
+		Summary: "Lists keys a few at a time."},
+	{Name: "type", Arity: 2, Flags: readOnly | fast, Categories: acl.Keyspace, Keys: keyAt(1, 0), Handler: typeOf,
+		Summary: "Returns the type of a key."},
+	{Name: "unlink", Arity: -2, Flags: write | fast, Categories: acl.Keyspace, Keys: keysFrom(1, writes), Handler: del,
+		Summary: "Deletes keys. It is the same as DEL."},
+}
+
+func dbsize(c *engine.Call) error {
+	c.Int(c.DB().Len())
+	return nil
+}
+
+func del(c *engine.Call) error {
+	deleted := 0
+	for _, name := range c.Args[1:] {
+		if k := c.DB().Lookup(name); k != nil {
+			k.Delete()
+			c.Notify(config.EventGeneric, "del", k)
+			deleted++
+		}
+	}
+	c.Int(deleted)
+	return nil
+}
+
+func exists(c *engine.Call) error {
+	found := 0
+	for _, name := range c.Args[1:] {
+		if c.DB().Lookup(name) != nil {
+			found++
+		}
+	}
+	c.Int(found)
+	return nil
+}
+
+func typeOf(c *engine.Call) error {
+	if k := c.DB().Lookup(c.Args[1]); k != nil {
+		c.Status(k.Type().String())
+	} else {
+		c.Status("none")
+	}
+	return nil
+}
+
+func flushdb(c *engine.Call) error { return flush(c, c.Client.DB, c.Client.DB+1) }
+
+func flushall(c *engine.Call) error { return flush(c, 0, len(c.Keyspace().DBs())) }
+
+// flush takes SYNC and ASYNC alike: either way the keys are gone at once, and
+// their memory is freed in the background.
+func flush(c *engine.Call, from, to int) error {
+	if len(c.Args) > 2 || len(c.Args) == 2 && !is(c.Args[1], "SYNC") && !is(c.Args[1], "ASYNC") {
+		return errSyntax
+	}
+	for index := from; index < to; index++ {
+		if c.Keyspace().DB(index).Len() > 0 {
+			c.Keyspace().Flush(index)
+		}
+	}
+	c.OK()
+	return nil
+}
+
+func rename(c *engine.Call) error {
+	if _, err := renameKey(c, true); err != nil {
+		return err
+	}
+	c.OK()
+	return nil
+}
+
+func renamenx(c *engine.Call) error {
+	renamed, err := renameKey(c, false)
+	c.Flag(renamed)
+	return err
+}
+
+func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
+	from := c.DB().Lookup(c.Args[1])
+	if from == nil {
+		return false, errNoSuchKey
+	}
+	if old := c.DB().Lookup(c.Args[2]); old == from || old != nil && !replace {
+		return false, nil
+	}
+	to := from.Move(c.DB(), c.Args[2])
+	c.Notify(config.EventGeneric, "rename_from", from)
+	c.Notify(config.EventGeneric, "rename_to", to)
+	return true, nil
+}
+
+func keys(c *engine.Call) error {
+	all, _ := c.DB().Scan(0, math.MaxInt)
+	pattern, list, n := string(c.Args[1]), openHeader(c, '*', 0), 0
+	for k := range all {
+		if glob.Match(pattern, k.Name) {
+			c.String(k.Name)
+			n++
+		}
+	}
+	list.close(c, n)
+	return nil
+}
+
+func scan(c *engine.Call) error {
+	cursor, err := strconv.ParseUint(string(c.Args[1]), 10, 64)
+	if err != nil {
+		return engine.Error("ERR invalid cursor")
+	}
+	pattern, count, kind := "*", int64(10), ""
+	o := options{args: c.Args[2:]}
+	for o.more() {
+		switch {
+		case o.take("MATCH", 1):
+			pattern = string(o.next())
+		case o.take("COUNT", 1):
+			count = o.int()
+			o.require(count > 0, errSyntax)
+		case o.take("TYPE", 1):
+			kind = strings.ToLower(string(o.next()))
+		default:
+			o.fail(errSyntax)
+		}
+	}
+	if o.err != nil {
+		return o.err
+	}
+	some, next := c.DB().Scan(cursor, int(count))
+	c.Array(2)
+	c.String(strconv.FormatUint(next, 10))
+	list, n := openHeader(c, '*', 0), 0
+	for k := range some {
+		if (kind == "" || kind == k.Type().String()) && glob.Match(pattern, k.Name) {
+			c.String(k.Name)
+			n++
+		}
+	}
+	list.close(c, n)
+	return nil
+}

@@ -1,0 +1,240 @@
+// Package engine runs commands. One lock owns all state. Whoever has work takes
+// it for a turn: a connection with input, the committer, a timer, a finished
+// read from disk. A turn runs a connection's whole pipelined read.
+//
+// Commands change the keyspace at once, which writes their effects to the open
+// batch. The committer takes that batch between turns and makes it durable.
+// Output is held until the batch that it depends on is committed, so nobody
+// sees what a crash could undo.
+//
+// Sockets and files are written outside the lock. A command that must wait,
+// for data, for a block on disk or for room, is parked and run again later.
+package engine
+
+import (
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/acl"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/keyspace"
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/internal/vfs"
+)
+
+// Options is what an engine is made from.
+type Options struct {
+	Config config.Config
+	Table  *Table
+	Dir    vfs.FS
+	Logger *slog.Logger
+
+	// Now, Go and Seed let a test own time, concurrency and chance. With Now
+	// set, the engine starts no timer, and the test calls Tick. Go runs a
+	// background task; it is called under the lock, so it must not run it at once.
+	Now  func() time.Time
+	Go   func(task func())
+	Seed uint64
+}
+
+// Engine is a running broker without its sockets.
+type Engine struct {
+	table  *Table
+	logger *slog.Logger
+	store  *storage.Store
+	now    func() time.Time
+	spawn  func(func())
+	tasks  sync.WaitGroup
+	reads  chan struct{} // a token for each read from disk under way
+	done   chan struct{}
+
+	unsentBytes atomic.Int64 // of all clients
+
+	mu         sync.Mutex
+	config     config.Config
+	keys       *keyspace.Keyspace
+	cache      storage.Cache
+	users      *acl.Users
+	random     *rand.Rand
+	stats      Stats
+	stopped    bool
+	failure    error
+	lastDamage string
+
+	clients        map[int64]*Client
+	lastID         int64
+	system         *Client   // runs timers
+	runnable       []*Client // unparked, with input left to run
+	call           Call
+	current        request
+	nested         [2]nestedCall
+	handlerScratch Scratch
+	scratch        []byte
+
+	clock
+	gate
+	committer
+	checkpointer
+	disk
+	blocking
+	broker
+	watchers map[keyName][]*Client
+}
+
+// New recovers the data in a directory and returns an engine ready for clients.
+func New(o Options) (*Engine, error) {
+	e := &Engine{
+		table: o.Table, logger: o.Logger, config: o.Config, now: o.Now, spawn: o.Go,
+		reads: make(chan struct{}, maxReads), done: make(chan struct{}),
+		clients: map[int64]*Client{}, watchers: map[keyName][]*Client{},
+	}
+	var err error
+	if e.users, err = o.Config.LoadUsers(o.Table.Catalog); err != nil {
+		return nil, err
+	}
+	if e.store, e.keys, err = storage.Open(o.Dir, storage.LogFileBytes(e.baseInterval())); err != nil {
+		return nil, err
+	}
+	if e.spawn == nil {
+		e.spawn = e.tasks.Go
+	}
+	if e.now == nil {
+		e.now, o.Seed = time.Now, rand.Uint64()
+		e.timer = time.AfterFunc(time.Hour, e.Tick)
+	}
+	e.random = rand.New(rand.NewPCG(o.Seed, 0))
+	e.epoch, e.armedMs = time.Now(), never
+	e.system = &Client{User: e.users.Default(), engine: e}
+	e.stats.Commands = make([]CommandStats, len(o.Table.all))
+	e.keys.OnExpire, e.keys.OnCreate = e.onExpire, e.onCreate
+
+	// What recovery applied is on disk, and counts as the first batch.
+	e.keys.TakeBatch(nil)
+	e.committed = 1
+	space := e.measureSpace()
+
+	e.lock()
+	defer e.unlock()
+	e.started = e.now()
+	e.sinceCheckpoint, e.untidy = e.store.ReplayedBytes(), e.store.Untidy()
+	e.checkpointStartMs, e.checkpointEndMs, e.stats.LastSave = e.keys.NowMs, e.keys.NowMs, e.started
+	e.noteSpace(space)
+	return e, nil
+}
+
+// lock begins a turn.
+func (e *Engine) lock() {
+	e.mu.Lock()
+	e.readClock()
+}
+
+// unlock ends a turn, and sends what may be sent.
+func (e *Engine) unlock() {
+	var few [8]Conn
+	flush := e.endTurn(few[:0])
+	e.startCommit()
+	e.mu.Unlock()
+	for _, conn := range flush {
+		conn.Flush()
+	}
+}
+
+// endTurn finishes the work that a turn has set off, and appends to flush the
+// connections that have something to write.
+func (e *Engine) endTurn(flush []Conn) []Conn {
+	for e.settle(); len(e.runnable) > 0; e.settle() {
+		c := e.runnable[0]
+		e.runnable[0], e.runnable = nil, e.runnable[1:]
+		e.process(c, c.input, true)
+	}
+	e.forgetSharedMessages()
+	flush = e.handOver(flush)
+	e.armTimer()
+	return flush
+}
+
+// settle passes on the news of changed keys, and serves the clients blocked on them.
+func (e *Engine) settle() {
+	for e.keys.Unsettled() || len(e.ready) > 0 {
+		e.keys.Settle(e.keyChanged, e.dbReplaced)
+		e.serveReady()
+	}
+}
+
+func (e *Engine) keyChanged(k *keyspace.Key, modified bool) {
+	name := keyName{k.DB().Index(), k.Name}
+	e.signal(name, modified)
+	if modified {
+		e.breakWatches(name)
+	}
+}
+
+func (e *Engine) dbReplaced(index int) {
+	e.signalDB(index)
+	e.breakWatchesIn(index)
+}
+
+// background runs work outside the lock, and then what it returns in a turn.
+func (e *Engine) background(work func() (then func())) {
+	if e.stopped {
+		return
+	}
+	e.spawn(func() {
+		then := work()
+		e.lock()
+		defer e.unlock()
+		then()
+	})
+}
+
+// fail stops the engine after an error that leaves the disk in doubt. Held
+// replies are never sent.
+func (e *Engine) fail(err error) {
+	if e.failure != nil {
+		return
+	}
+	e.logger.Error("stopping: the data directory cannot be written", "error", err)
+	e.failure = err
+	for _, c := range e.clients {
+		e.abort(c)
+	}
+	e.stop()
+}
+
+// stop keeps any more commands and timers from running.
+func (e *Engine) stop() {
+	if !e.stopped {
+		e.stopped = true
+		e.hurry.Store(true)
+		close(e.done)
+	}
+}
+
+// Done is closed when the engine stops, whether by Close, by command or
+// because of a failure that Close then returns.
+func (e *Engine) Done() <-chan struct{} { return e.done }
+
+// Close commits what has been run, releases its replies, and closes the files.
+func (e *Engine) Close() error {
+	e.lock()
+	e.stop()
+	for _, c := range e.clients {
+		e.finish(c)
+	}
+	e.unlock()
+	e.tasks.Wait()
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.timer != nil {
+		e.timer.Stop()
+	}
+	if e.failure == nil {
+		e.failure = e.store.Sync()
+	}
+	return errors.Join(e.failure, e.store.Close())
+}

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"io"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/internal/stream"
+)
+
+const (
+	maxReads = 8
+
+	// A command may have this much fetched for it. It reads any more in place.
+	maxFetchedBytes = 2 * stream.MaxDeliveryBytes
+
+	// A range in blocks of more than this is rendered as the client reads it,
+	// a piece of about the lesser size at a time.
+	maxRenderedBytes = 1 << 20
+	pieceBytes       = 256 << 10
+
+	// A script gets its replies whole, so it cannot read a range beyond this.
+	maxScriptRangeBytes = 256 << 20
+)
+
+// loader is a call's state as a stream.Loader.
+type loader struct {
+	recent      *stream.Page
+	recentAt    stream.Location
+	wanted      map[stream.Location]stream.Block
+	wantedBytes int
+
+	// The call can be run again while the open batch is still of this size.
+	committedBytes int
+}
+
+// Load implements stream.Loader. If the block is not in memory it returns an
+// error that has the command run again once it is, so that the disk holds up
+// nobody else. A command that is atomic, or has had effects, cannot be run
+// again; it reads in place.
+func (c *Call) Load(b *stream.Block) (*stream.Page, error) {
+	if c.recentAt == b.Location {
+		return c.recent, nil
+	}
+	e := c.engine
+	p := c.request.pages[b.Location]
+	if p == nil {
+		p = e.cache.Get(b.Location, e.config.CacheBytes)
+	}
+	if p == nil {
+		if _, noted := c.wanted[b.Location]; noted {
+			return nil, errCold
+		}
+		if c.canFetch(b) {
+			return nil, errCold
+		}
+		var err error
+		if p, err = e.store.ReadBlock(b); err != nil {
+			return nil, e.noteDamage(err)
+		}
+		e.stats.BlockReads++
+		e.cache.Put(b.Location, p, e.config.CacheBytes)
+	}
+	c.recent, c.recentAt = p, b.Location
+	return p, nil
+}
+
+// canFetch notes a block as wanted, if the call can wait for it.
+func (c *Call) canFetch(b *stream.Block) bool {
+	if c.Atomic() || c.context == fromClient && c.engine.keys.BatchBytes() != c.committedBytes {
+		return false
+	}
+	if c.wanted == nil {
+		c.wanted = map[stream.Location]stream.Block{}
+		for _, p := range c.request.pages {
+			c.wantedBytes += int(p.Bytes)
+		}
+	}
+	if c.wantedBytes > maxFetchedBytes {
+		return false
+	}
+	c.wanted[b.Location] = *b
+	c.wantedBytes += int(b.Bytes)
+	return true
+}
+
+// Repeatable declares that the command's effects so far do no harm if it is run
+// again, so it may still wait for blocks.
+func (c *Call) Repeatable() { c.committedBytes = c.engine.keys.BatchBytes() }
+
+// fetch reads blocks in the background, adds them to *into, and calls then.
+func (e *Engine) fetch(wanted map[stream.Location]stream.Block, into *map[stream.Location]*stream.Page, then func(error)) {
+	blocks := slices.SortedFunc(maps.Values(wanted), func(a, b stream.Block) int { return int(int64(a.Start - b.Start)) })
+	unpin := e.store.Pin(segmentsOf(func(yield func(*stream.Block) bool) {
+		for i := 0; i < len(blocks) && yield(&blocks[i]); i++ {
+		}
+	}))
+	e.background(func() func() {
+		e.reads <- struct{}{}
+		pages := make([]*stream.Page, len(blocks))
+		var err error
+		for i := 0; i < len(blocks) && err == nil; i++ {
+			pages[i], err = e.store.ReadBlock(&blocks[i])
+		}
+		<-e.reads
+		unpin()
+		return func() {
+			if err != nil {
+				then(e.noteDamage(err))
+				return
+			}
+			if *into == nil {
+				*into = map[stream.Location]*stream.Page{}
+			}
+			for _, p := range pages {
+				(*into)[p.Location] = p
+				e.cache.Put(p.Location, p, e.config.CacheBytes)
+			}
+			e.stats.BlockReads += int64(len(pages))
+			then(nil)
+		}
+	})
+}
+
+func (e *Engine) noteDamage(err error) error {
+	if text := err.Error(); text != e.lastDamage {
+		e.lastDamage = text
+		e.logger.Error("a block cannot be read", "error", err)
+	}
+	return err
+}
+
+func segmentsOf(blocks iter.Seq[*stream.Block]) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		blocks(func(b *stream.Block) bool { return yield(b.Segment) })
+	}
+}
+
+// Entries writes the live entries of a run, without an array header. A large
+// run is left to the connection to render as the client reads, so it costs
+// neither memory nor the engine's time.
+func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
+	switch {
+	case run.Len() <= 1 || s.Fit(run, maxRenderedBytes, backward) == run:
+	case c.context != fromScript:
+		view := s.View()
+		source := &rangeSource{view: view, store: c.engine.store, run: run, backward: backward}
+		source.unpin = c.engine.store.Pin(segmentsOf(view.Blocks(run)))
+		out := &c.Client.out
+		out.seal()
+		out.parts = append(out.parts, Part{Source: source})
+		out.open()
+		return nil
+	case s.Fit(run, maxScriptRangeBytes, backward) != run:
+		return Errorf("ERR a script cannot read more than %d bytes of entries at once: give a COUNT", maxScriptRangeBytes)
+	}
+	return s.Visit(c, run, backward, func(p *stream.Page, run stream.Run) {
+		c.Buf = c.Scratch.Renderer.AppendRun(c.Buf, p, run, backward)
+	})
+}
+
+// rangeSource renders a range of a stream as it was when the command ran. It
+// goes around the cache, which a long scan would only flush.
+type rangeSource struct {
+	view     *stream.View
+	store    *storage.Store
+	run      stream.Run // what is left
+	backward bool
+	unpin    func()
+	renderer stream.Renderer
+}
+
+func (r *rangeSource) Load(b *stream.Block) (*stream.Page, error) { return r.store.ReadBlock(b) }
+
+func (r *rangeSource) Close() { r.unpin() }
+
+func (r *rangeSource) Next(buf []byte) ([]byte, error) {
+	piece := r.view.Fit(r.run, pieceBytes, r.backward)
+	err := r.view.Visit(r, piece, r.backward, func(p *stream.Page, run stream.Run) {
+		buf = r.renderer.AppendRun(buf, p, run, r.backward)
+	})
+	switch {
+	case err != nil:
+		// The array's length has gone out, so the error takes an entry's place.
+		return append(append(append(buf, "-ERR "...), err.Error()...), "\r\n"...), err
+	case piece == r.run:
+		return buf, io.EOF
+	case r.backward:
+		r.run.To = piece.From
+	default:
+		r.run.From = piece.To
+	}
+	return buf, nil
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"github.com/weir/weir/internal/keyspace"
+)
+
+const never = keyspace.Never
+
+// clock is the engine's sense of time. One timer stands for everything that
+// is due, so an idle engine does not run at all.
+type clock struct {
+	started time.Time
+	epoch   time.Time
+	elapsed time.Duration // since epoch, as of the last command
+	readAt  time.Duration // when NowMs was read
+
+	timer     *time.Timer
+	armedMs   int64
+	sweepAtMs int64 // the next look for idle clients
+}
+
+func (e *Engine) readClock() {
+	e.elapsed = time.Since(e.epoch)
+	e.keys.NowMs, e.readAt = e.now().UnixMilli(), e.elapsed
+}
+
+// tick follows each command.
+func (e *Engine) tick() { e.elapsed = time.Since(e.epoch) }
+
+// catchUp keeps the time fresh through a long turn.
+func (e *Engine) catchUp() {
+	if e.elapsed-e.readAt >= time.Millisecond/4 {
+		e.readClock()
+	}
+}
+
+// Tick does whatever is due.
+func (e *Engine) Tick() {
+	e.lock()
+	defer e.unlock()
+	e.runTimers()
+}
+
+func (e *Engine) armTimer() {
+	due := min(e.keys.NextTimerMs(), e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs())
+	if len(e.deadlines) > 0 {
+		due = min(due, e.deadlines[0].atMs)
+	}
+	if e.config.IdleTimeout > 0 && len(e.clients) > 0 {
+		due = min(due, e.sweepAtMs)
+	}
+	if due >= e.armedMs || e.stopped {
+		return
+	}
+	// The wall clock can step, so a long sleep is cut short to look at it.
+	const maxSleepMs = 60_000
+	if e.armedMs = due; e.timer != nil {
+		e.timer.Reset(time.Duration(min(due-e.keys.NowMs, maxSleepMs)) * time.Millisecond)
+	}
+}
+
+func (e *Engine) runTimers() {
+	if e.armedMs = never; e.stopped {
+		return
+	}
+	now := e.keys.NowMs
+	for began := e.elapsed; e.elapsed-began < maxTurn/2; e.tick() {
+		e.keys.DependsOn = 0
+		k := e.keys.PopTimer()
+		if k == nil {
+			break
+		}
+		e.maintain(k, &request{})
+	}
+	e.settle()
+	e.expireWaits()
+	if now >= e.lazySyncDueMs() {
+		e.syncLazily()
+	}
+	if now >= e.idleCheckpointDueMs() {
+		e.requested = true
+	}
+	if now >= e.remeasureDueMs() {
+		e.remeasure()
+	}
+	if e.config.IdleTimeout > 0 && now >= e.sweepAtMs {
+		e.closeIdleClients()
+	}
+}
+
+// maintain does what is due for a key. If that needs blocks from disk, the
+// key's timers rest until they have been read.
+func (e *Engine) maintain(k *keyspace.Key, r *request) {
+	dependsOn := e.keys.DependsOn // on the key's expiry, if it has just expired
+	e.system.DB = k.DB().Index()
+	call := e.newCall(e.system, r)
+	call.context, e.keys.DependsOn = fromTimer, dependsOn
+	var err error
+	if k.Exists() && !k.Resting() {
+		err = e.table.Maintain(call, k)
+	}
+	e.endCommand(e.system)
+	e.deliverPushes()
+	switch {
+	case errors.Is(err, errCold):
+		k.Rest(never)
+		e.fetch(call.wanted, &r.pages, func(err error) {
+			if err != nil {
+				k.Rest(e.keys.NowMs + retryMs)
+				return
+			}
+			k.Rest(0)
+			e.maintain(k, r)
+		})
+	case err != nil:
+		k.Rest(e.keys.NowMs + retryMs)
+	}
+}
+
+func (e *Engine) closeIdleClients() {
+	e.sweepAtMs = e.keys.NowMs + 1000
+	for _, c := range e.clients {
+		idle := e.keys.NowMs-c.LastActiveMs > e.config.IdleTimeout.Milliseconds()
+		if c.parked != nil || c.unsent.Load() > 0 && !c.stalled.Load() {
+			c.LastActiveMs = e.keys.NowMs
+		} else if idle && !c.Subscribed() {
+			e.abort(c)
+		}
+	}
+}

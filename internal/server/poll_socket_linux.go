@@ -1,0 +1,111 @@
+package server
+
+import (
+	"errors"
+	"net"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// pollSocket is a non-blocking socket that the poller reads.
+type pollSocket struct {
+	poller *poller
+	conn   *conn
+
+	// use is held shared around each system call, so that the descriptor cannot
+	// be closed, and given to another connection, in the middle of one.
+	use    sync.RWMutex
+	fd     int
+	closed bool
+
+	mu      sync.Mutex
+	reading bool
+	writing bool // waiting for room
+	ended   bool // the peer has sent all it will; set by the poller alone
+	hungUp  bool
+}
+
+func (s *pollSocket) waits() bool { return false }
+
+func (s *pollSocket) start() {
+	s.poller.mu.Lock()
+	s.poller.sockets[int32(s.fd)] = s
+	s.poller.mu.Unlock()
+	s.watch(func() {})
+}
+
+func (s *pollSocket) setReading(on bool) { s.watch(func() { s.reading = on }) }
+
+// watch changes what the poller is to hear about.
+func (s *pollSocket) watch(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	var events uint32
+	switch {
+	case s.hungUp:
+		events = unix.EPOLLONESHOT // a hang-up is reported whatever is asked for
+	case s.ended:
+	case s.reading:
+		events = unix.EPOLLIN
+	default:
+		events = unix.EPOLLRDHUP // a paused client may still give up
+	}
+	if s.writing {
+		events |= unix.EPOLLOUT
+	}
+	s.use.RLock()
+	defer s.use.RUnlock()
+	if !s.closed {
+		_ = s.poller.control(unix.EPOLL_CTL_MOD, s.fd, events) // it needs no memory, and the socket is registered
+	}
+}
+
+func (s *pollSocket) read(buf []byte) (int, error) {
+	s.use.RLock()
+	defer s.use.RUnlock()
+	if s.closed {
+		return 0, net.ErrClosed
+	}
+	return unix.Read(s.fd, buf)
+}
+
+func (s *pollSocket) write(buffers [][]byte) (int, error) {
+	total := 0
+	for _, b := range buffers {
+		total += len(b)
+	}
+	n, err := s.writeOnce(buffers)
+	if err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR) {
+		return 0, err
+	}
+	if n < total {
+		s.watch(func() { s.writing = true })
+		return max(n, 0), errFull
+	}
+	return n, nil
+}
+
+func (s *pollSocket) writeOnce(buffers [][]byte) (int, error) {
+	s.use.RLock()
+	defer s.use.RUnlock()
+	switch {
+	case s.closed:
+		return 0, net.ErrClosed
+	case len(buffers) == 1:
+		return unix.Write(s.fd, buffers[0])
+	}
+	return unix.Writev(s.fd, buffers)
+}
+
+func (s *pollSocket) close() {
+	s.poller.mu.Lock()
+	delete(s.poller.sockets, int32(s.fd))
+	s.poller.mu.Unlock()
+	s.use.Lock()
+	defer s.use.Unlock()
+	s.closed = true
+	_ = s.poller.control(unix.EPOLL_CTL_DEL, s.fd, 0)
+	_ = unix.Close(s.fd)
+}
