@@ -60,7 +60,7 @@ func (h *hub) pumpForLocked(key string) *pump {
 			return p
 		}
 	}
-	p := &pump{hub: h, slot: slot, changes: -1}
+	p := &pump{hub: h, slot: slot, changes: -1} // its first tail interrupts nothing
 	h.bySlot[slot] = append(h.bySlot[slot], p)
 	h.pumps.Go(p.run)
 	return p
@@ -107,16 +107,15 @@ func (p *pump) begin(interrupt context.CancelFunc) ([]*tail, time.Duration) {
 
 func (p *pump) read(ctx context.Context, tails []*tail, block time.Duration) error {
 	marks, from := make([]mark, len(tails)), make(map[string]follow.Position, len(tails))
-	count, most := maxCount, 0
+	count := 0 // one COUNT serves all the streams, so it suits the one with the largest entries
 	for i, t := range tails {
 		marks[i] = t.mark()
 		from[t.key] = marks[i].head
-		// Streams at rest have nothing to say about size.
-		if most = max(most, t.count); t.count != (follow.Batch{}).NextCount() {
-			count = min(count, t.count)
+		if t.count > 0 && (count == 0 || t.count < count) {
+			count = t.count
 		}
 	}
-	batches, err := p.hub.reader.Wait(ctx, from, min(count, most), block)
+	batches, err := p.hub.reader.Wait(ctx, from, cmp.Or(count, firstCount), block)
 	if err != nil && !hopeless(err) {
 		return err
 	}
@@ -138,7 +137,7 @@ func (p *pump) read(ctx context.Context, tails []*tail, block time.Duration) err
 
 func (p *pump) readAlone(ctx context.Context, t *tail) error {
 	from := t.mark()
-	b, err := p.hub.reader.Read(ctx, t.key, from.head, t.count)
+	b, err := p.hub.reader.Read(ctx, t.key, from.head, cmp.Or(t.count, firstCount))
 	switch {
 	case err == nil:
 		t.extend(from, b)

@@ -70,6 +70,7 @@ type socket struct {
 	caller *caller
 	ctx    context.Context
 	relays sync.WaitGroup
+	turn   sync.Mutex // see turnTaker
 
 	mu            sync.Mutex
 	subscriptions map[string]*subscription
@@ -249,7 +250,10 @@ func (s *socket) subscribe(ref string, open func() (source, error)) error {
 	s.relays.Go(func() {
 		defer close(sub.done)
 		defer cancel()
-		err := relay(ctx, src, func(d *delivery) error { return s.deliver(ref, d, src.cursor()) }, 0, nil)
+		err := relay(ctx, turnTaker{src, &s.turn}, func(d *delivery) error {
+			defer s.turn.Unlock()
+			return s.deliver(ref, d, src.cursor())
+		}, 0, nil)
 		src.close()
 		s.mu.Lock()
 		delete(s.subscriptions, ref)
@@ -259,6 +263,23 @@ func (s *socket) subscribe(ref string, open func() (source, error)) error {
 		}
 	})
 	return nil
+}
+
+// turnTaker keeps the socket's turn whenever it yields a delivery, for the
+// sender to give back. A stalled socket then holds one delivery in memory, not
+// one for each subscription.
+type turnTaker struct {
+	source
+	turn *sync.Mutex
+}
+
+func (t turnTaker) poll(ctx context.Context, d *delivery, limit int) (<-chan struct{}, error) {
+	t.turn.Lock()
+	changed, err := t.source.poll(ctx, d, limit)
+	if err != nil || d.empty() {
+		t.turn.Unlock()
+	}
+	return changed, err
 }
 
 // unsubscribe answers only once nothing more can arrive under ref.

@@ -12,6 +12,9 @@ import (
 
 const ownReadRetry = 500 * time.Millisecond
 
+// firstCount is how many entries to ask for while their size is unknown.
+var firstCount = follow.Batch{}.NextCount()
+
 // streamFollower is a cursor into a stream.
 type streamFollower struct {
 	tail  *tail
@@ -25,7 +28,7 @@ type streamFollower struct {
 
 // followStream starts after a cursor, or with "" from now.
 func (hs *hubs) followStream(ctx context.Context, client valkey.Client, key, cursor string) (source, error) {
-	f := &streamFollower{count: follow.Batch{}.NextCount()}
+	f := &streamFollower{count: firstCount}
 	var err error
 	if cursor != "" {
 		if f.at, err = follow.ParseCursor(cursor); err != nil {

@@ -22,12 +22,12 @@ type tail struct {
 	epoch   int             // how many times the stream has been recreated
 
 	// Guarded by hub.streamMu.
-	followers int
+	followers int // -1 once retired
 	linger    *time.Timer
 	pump      *pump
 
 	// Owned by the pump.
-	count   int
+	count   int // how many entries to ask for, or 0 while the stream is at rest
 	checked time.Time
 }
 
@@ -36,7 +36,7 @@ func (h *hub) joinTail(key string) *tail {
 	defer h.streamMu.Unlock()
 	t := h.tails[key]
 	if t == nil || t.failed() {
-		t = &tail{hub: h.hold(h.client), key: key, count: follow.Batch{}.NextCount(), checked: time.Now()}
+		t = &tail{hub: h.hold(h.client), key: key, checked: time.Now()}
 		t.init(&h.windowBytes)
 		h.tails[key] = t
 	}
@@ -129,7 +129,10 @@ func (t *tail) restartLocked() {
 
 // extend adds what the pump read from the given mark, unless the tail has moved since.
 func (t *tail) extend(from mark, b follow.Batch) {
-	t.checked, t.count = time.Now(), b.NextCount()
+	t.checked, t.count = time.Now(), 0
+	if len(b.Entries) > 0 {
+		t.count = b.NextCount()
+	}
 	if b.Gap == "" && b.Next.ID == from.head.ID {
 		return
 	}
