@@ -21,7 +21,7 @@ type Options struct {
 
 	// Settings has the names and values of docs/settings.md. The defaults are
 	// those of `weir serve`, except that the broker takes any free port and
-	// serves no HTTP.
+	// serves no HTTP. With no "port", an "http-port" of "auto" is any free port too.
 	Settings map[string]string
 
 	// Logger gets the broker's log. The default is slog.Default.
@@ -40,7 +40,7 @@ func Open(o Options) (*Broker, error) {
 		return nil, errors.New("weir: Options.Dir is required")
 	}
 	cfg := config.Default()
-	cfg.Dir, cfg.Port = o.Dir, broker.AnyPort
+	cfg.Dir, cfg.Port, cfg.HTTP.Port = o.Dir, broker.AnyPort, 0
 	for _, name := range slices.Sorted(maps.Keys(o.Settings)) {
 		if err := cfg.Set(name, o.Settings[name]); err != nil {
 			return nil, fmt.Errorf("weir: setting %s: %w", name, err)
@@ -61,6 +61,10 @@ func (b *Broker) Addr() string { return b.running.Addr() }
 
 // URL returns the broker's redis:// URL. It holds no password.
 func (b *Broker) URL() string { return "redis://" + b.Addr() }
+
+// HTTPURL returns the address of the HTTP API and dashboard, such as
+// http://127.0.0.1:8379, or "" if the broker serves no HTTP.
+func (b *Broker) HTTPURL() string { return b.running.HTTPURL() }
 
 // Done is closed when the broker stops serving: after Close, the SHUTDOWN
 // command, or a failure of the disk. Close then returns the cause.

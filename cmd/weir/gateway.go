@@ -47,7 +47,7 @@ token holders. Each flag can also be a variable: --http-port is WEIR_HTTP_PORT.`
 			if err != nil {
 				return &exitError{exitUsage, err}
 			}
-			g, err := gateway.Start(options)
+			g, err := gateway.Start(options, options.Settings.HTTP.Port)
 			if err != nil {
 				return err
 			}

@@ -41,7 +41,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	logger.Info("ready", "version", version.Weir, "address", b.Addr(), "dir", cfg.Dir)
+	logger.Info("ready", "version", version.Weir, "address", b.Addr(), "http", b.HTTPURL(), "dir", cfg.Dir)
 	select {
 	case <-cmd.Context().Done():
 	case <-b.Done():

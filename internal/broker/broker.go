@@ -26,6 +26,7 @@ type Broker struct {
 	engine    *engine.Engine
 	server    *server.Server
 	listeners []net.Listener
+	http      httpPort
 }
 
 // Start recovers the data directory and begins to serve.
@@ -33,7 +34,7 @@ func Start(cfg config.Config, logger *slog.Logger) (*Broker, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	b := &Broker{}
+	b, anyPort := &Broker{}, cfg.Port == AnyPort
 	var err error
 	if b.dir, err = vfs.OpenDir(cfg.Dir); err != nil {
 		return nil, err
@@ -56,6 +57,9 @@ func Start(cfg config.Config, logger *slog.Logger) (*Broker, error) {
 	}
 	for _, l := range b.listeners {
 		b.server.Serve(l)
+	}
+	if err := b.startHTTP(cfg, anyPort, logger); err != nil {
+		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
@@ -84,4 +88,7 @@ func (b *Broker) Addr() string { return b.listeners[0].Addr().String() }
 func (b *Broker) Done() <-chan struct{} { return b.engine.Done() }
 
 // Close stops the broker, and returns the failure that stopped it, if one did.
-func (b *Broker) Close() error { return errors.Join(b.server.Close(), b.dir.Close()) }
+func (b *Broker) Close() error {
+	b.http.close()
+	return errors.Join(b.server.Close(), b.dir.Close())
+}

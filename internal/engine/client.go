@@ -95,6 +95,13 @@ func (c *Client) InputBytes() int { return len(c.input) }
 // OutputBytes returns how much output is waiting to be written.
 func (c *Client) OutputBytes() int64 { return c.unsent.Load() + int64(len(c.out.Buf)) }
 
+// RequirePass returns the present value of the setting.
+func (e *Engine) RequirePass() string {
+	e.lock()
+	defer e.unlock()
+	return e.config.RequirePass
+}
+
 // Connect adds a client.
 func (e *Engine) Connect(conn Conn, addr, localAddr string) (*Client, error) {
 	e.lock()

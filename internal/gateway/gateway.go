@@ -79,10 +79,10 @@ type Gateway struct {
 	lastOutage atomic.Int64
 }
 
-// Start listens on the bind addresses, and serves until Close. It connects to
-// the server only when a request needs it.
-func Start(o Options) (*Gateway, error) {
-	listeners, err := listen(o.Settings.BindAddresses(), o.Settings.HTTPPort())
+// Start listens on a port of the bind addresses, or with 0 on any that is free,
+// and serves until Close. It connects to the server only when a request needs it.
+func Start(o Options, port int) (*Gateway, error) {
+	listeners, err := listen(o.Settings.BindAddresses(), port)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func listen(addresses []config.BindAddress, port int) ([]net.Listener, error) {
 		}
 		l, err := net.Listen(network, net.JoinHostPort(a.Host, strconv.Itoa(port)))
 		if err == nil {
-			listeners = append(listeners, l)
+			listeners, port = append(listeners, l), l.Addr().(*net.TCPAddr).Port
 		} else if !a.Optional || errors.Is(err, syscall.EADDRINUSE) {
 			closeAll(listeners)
 			return nil, fmt.Errorf("http-port: %w", err)

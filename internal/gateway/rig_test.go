@@ -21,6 +21,7 @@ import (
 	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/httpaccess"
+	"github.com/weir/weir/weirtest"
 )
 
 const (
@@ -264,6 +265,8 @@ func (s *socket) ask(request string, wants ...string) {
 	must(s.t, s.conn.Write(s.ctx, websocket.MessageText, []byte(request)))
 	s.expect(wants...)
 }
+
+func startWeir(t *testing.T) string { return weirtest.Start(t).URL() }
 
 type scenario struct {
 	name string

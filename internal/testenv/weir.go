@@ -31,8 +31,9 @@ func WeirProgram(t testing.TB) string {
 	return path
 }
 
-// Weir starts "weir serve" with extra command-line arguments.
+// Weir starts "weir serve" with extra command-line arguments. HTTP is off
+// unless they turn it on: its automatic port could be another test's.
 func Weir(t testing.TB, args ...string) *Server {
 	t.Helper()
-	return start(t, []string{WeirProgram(t), "serve"}, args)
+	return start(t, []string{WeirProgram(t), "serve", "--http-port", "0"}, args)
 }
