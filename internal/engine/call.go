@@ -53,9 +53,10 @@ const (
 
 func (e *Engine) newCall(c *Client, r *request) *Call {
 	e.keys.DependsOn = 0
-	e.call = Call{Writer: e.writer(c), Command: r.cmd, Args: r.args, Client: c, Scratch: &e.handlerScratch, engine: e, request: r}
-	e.call.committedBytes = e.keys.BatchBytes()
-	return &e.call
+	call := &e.call
+	call.Writer, call.Command, call.Args, call.Client, call.request = e.writer(c), r.cmd, r.args, c, r
+	call.context, call.loader = fromClient, loader{committedBytes: e.keys.BatchBytes()}
+	return call
 }
 
 func (c *Call) mark() mark {

@@ -120,7 +120,7 @@ func (e *Engine) startCheckpoint(snapshot *keyspace.Snapshot, position wal.Posit
 	options := storage.CheckpointOptions{
 		Log: position, IntervalBytes: e.interval(), Quiet: e.quiet, Hurry: e.hurry.Load,
 		Locked: func(step func()) {
-			e.mu.Lock()
+			e.acquire()
 			defer e.mu.Unlock()
 			step()
 		},

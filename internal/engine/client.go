@@ -130,8 +130,8 @@ func (e *Engine) reset(c *Client) {
 }
 
 // Feed runs a client's input, which it does not keep. It appends to flush the
-// connections that the caller must flush. The caller must also call Commit,
-// but may feed other clients first so that they share a sync.
+// connections that the caller must flush. The caller must also call StartCommit
+// or TakeCommit, but may feed other clients first so that they share a sync.
 func (e *Engine) Feed(c *Client, input []byte, flush []Conn) []Conn {
 	e.lock()
 	defer e.mu.Unlock()

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/keyspace"
+	"github.com/weir/weir/internal/storage/wal"
 )
 
 const (
@@ -20,14 +22,14 @@ const (
 	paddingWeight = 1 << 10
 )
 
-// committer is the state of the one task that writes the log. It takes the open
-// batch, writes and syncs it outside the lock, releases the output that waited
-// for it, and repeats. Whatever arrives during one sync shares the next.
+// committer is the state of the log's writing. One commit is under way at a
+// time, and whatever arrives during it shares the next.
 type committer struct {
 	committing bool
+	spawned    bool // a task is about to call TakeCommit
+	commitDone sync.Cond
 	mustSync   bool // the open batch is to be synced, even if it is empty
 	spare      []byte
-	flush      []Conn
 	throttled  []*Client // waiting for the log or a checkpoint to catch up
 
 	unsyncedBytes int64
@@ -35,9 +37,23 @@ type committer struct {
 	syncing       bool
 }
 
-// Commit starts making the effects of earlier calls to Feed durable.
-func (e *Engine) Commit() {
-	e.mu.Lock()
+// Commit is a batch on its way to the log. Whoever took it calls Write, and
+// then Finish.
+type Commit struct {
+	engine   *Engine
+	batch    uint64
+	data     []byte
+	durable  bool
+	snapshot *keyspace.Snapshot // if the batch is a checkpoint's last
+
+	position wal.Position
+	took     time.Duration
+	err      error
+}
+
+// StartCommit has the effects of earlier calls to Feed committed in the background.
+func (e *Engine) StartCommit() {
+	e.acquire()
 	defer e.mu.Unlock()
 	e.startCommit()
 }
@@ -52,53 +68,84 @@ func (e *Engine) commitWanted() bool {
 }
 
 func (e *Engine) startCommit() {
-	if !e.committing && e.commitWanted() {
-		e.committing = true
+	if !e.committing && !e.spawned && e.commitWanted() {
+		e.spawned = true
 		e.spawn(e.commitAll)
 	}
 }
 
 func (e *Engine) commitAll() {
-	for e.commitOne() {
+	var flush []Conn
+	for c, ok := e.TakeCommit(); ok; c, ok = e.TakeCommit() {
+		c.Write()
+		flush = FlushAll(c.Finish(flush))
 	}
 }
 
-func (e *Engine) commitOne() (again bool) {
-	e.lock()
-	if !e.commitWanted() {
-		e.committing = false
-		e.mu.Unlock()
-		return false
-	}
-	batch, durable := e.keys.Batch(), e.mustSync || e.config.AppendFsync == config.FsyncAlways
-	data := e.keys.TakeBatch(e.spare)
-	e.spare, e.mustSync = nil, false
-	snapshot := e.weigh(data, durable)
-	e.mu.Unlock()
-
-	began := time.Now()
-	position, err := e.store.Commit(data, durable)
-	took := time.Since(began)
-
-	e.lock()
-	if err != nil {
-		e.fail(err)
-	} else {
-		e.noteCommit(data, durable, took)
-		e.release(batch)
-		if snapshot != nil {
-			e.startCheckpoint(snapshot, position)
-		}
-		e.unthrottle()
-	}
-	flush := e.endTurn(e.flush[:0])
-	e.mu.Unlock()
-	for _, conn := range flush {
+// FlushAll flushes connections, and returns the list emptied.
+func FlushAll(conns []Conn) []Conn {
+	for _, conn := range conns {
 		conn.Flush()
 	}
-	clear(flush)
-	e.flush = flush
-	return true
+	clear(conns)
+	return conns[:0]
+}
+
+// TakeCommit closes the open batch, for a caller that would rather commit it
+// than wake another thread to. It reports false if there is nothing to commit,
+// or a commit is under way. After Finish, the caller must call it again.
+func (e *Engine) TakeCommit() (Commit, bool) {
+	e.acquire()
+	defer e.mu.Unlock()
+	if e.spawned = false; e.committing || !e.commitWanted() {
+		return Commit{}, false
+	}
+	c := Commit{engine: e, batch: e.keys.Batch(), durable: e.mustSync || e.config.AppendFsync == config.FsyncAlways}
+	c.data = e.keys.TakeBatch(e.spare)
+	e.committing, e.spare, e.mustSync = true, nil, false
+	c.snapshot = e.weigh(c.data, c.durable)
+	return c, true
+}
+
+// Write appends the batch to the log and waits for the disk.
+func (c *Commit) Write() {
+	began := time.Since(c.engine.epoch)
+	c.position, c.err = c.engine.store.Commit(c.data, c.durable)
+	c.took = time.Since(c.engine.epoch) - began
+}
+
+// Finish releases the output that waited for the batch. It appends to flush the
+// connections that the caller must flush.
+func (c *Commit) Finish(flush []Conn) []Conn {
+	e := c.engine
+	e.lock()
+	defer e.mu.Unlock()
+	e.committing = false
+	e.commitDone.Broadcast()
+	if c.err != nil {
+		e.fail(c.err)
+		return e.endTurn(flush)
+	}
+	e.noteCommit(c.data, c.durable, c.took)
+	e.release(c.batch)
+	if c.snapshot != nil {
+		e.startCheckpoint(c.snapshot, c.position)
+	}
+	e.unthrottle()
+	return e.endTurn(flush)
+}
+
+// drainCommits returns once nothing is left to commit. The engine has stopped.
+func (e *Engine) drainCommits() {
+	for idle := false; !idle; {
+		e.commitAll()
+		e.mu.Lock()
+		for e.committing {
+			e.commitDone.Wait()
+		}
+		idle = !e.commitWanted()
+		e.mu.Unlock()
+	}
 }
 
 // weigh counts a batch toward the next checkpoint, and returns that

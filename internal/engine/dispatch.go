@@ -37,7 +37,7 @@ func own(args [][]byte) [][]byte {
 // dispatch takes one request from a client.
 func (e *Engine) dispatch(c *Client, args [][]byte) {
 	e.catchUp()
-	cmd, err := e.table.Find(args)
+	cmd, err := e.find(args)
 	if cmd != c.LastCommand || cmd == nil || !cmd.Is(Streak) {
 		e.settle()
 	}
@@ -57,6 +57,18 @@ func (e *Engine) dispatch(c *Client, args [][]byte) {
 		e.current = request{cmd: cmd, args: args}
 		e.execute(c, &e.current)
 	}
+}
+
+// find is Table.Find, with a short cut for the same command as last time.
+func (e *Engine) find(args [][]byte) (*Command, error) {
+	if e.found != nil && string(args[0]) == string(e.foundAs) {
+		return e.found, e.found.checkArity(args)
+	}
+	cmd, err := e.table.Find(args)
+	if cmd != nil && len(cmd.Name) == len(args[0]) && len(cmd.Subcommands) == 0 {
+		e.found, e.foundAs = cmd, append(e.foundAs[:0], args[0]...)
+	}
+	return cmd, err
 }
 
 // admit applies the checks that come before a command is run or queued.

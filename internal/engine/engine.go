@@ -73,6 +73,8 @@ type Engine struct {
 	current        request
 	nested         [2]nestedCall
 	handlerScratch Scratch
+	found          *Command // the last command looked up
+	foundAs        []byte
 	scratch        []byte
 
 	clock
@@ -107,6 +109,8 @@ func New(o Options) (*Engine, error) {
 		e.timer = time.AfterFunc(time.Hour, e.Tick)
 	}
 	e.random = rand.New(rand.NewPCG(o.Seed, 0))
+	e.call = Call{Scratch: &e.handlerScratch, engine: e}
+	e.commitDone.L = &e.mu
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))
@@ -128,8 +132,23 @@ func New(o Options) (*Engine, error) {
 
 // lock begins a turn.
 func (e *Engine) lock() {
-	e.mu.Lock()
+	e.acquire()
 	e.readClock()
+}
+
+// acquire takes the lock. Most turns are shorter than it takes to put a thread
+// to sleep and wake it, so it tries for that long first.
+func (e *Engine) acquire() {
+	const patience = 40 * time.Microsecond
+	if e.mu.TryLock() {
+		return
+	}
+	for until := time.Since(e.epoch) + patience; time.Since(e.epoch) < until; {
+		if e.mu.TryLock() {
+			return
+		}
+	}
+	e.mu.Lock()
 }
 
 // unlock ends a turn, and sends what may be sent.
@@ -138,9 +157,7 @@ func (e *Engine) unlock() {
 	flush := e.endTurn(few[:0])
 	e.startCommit()
 	e.mu.Unlock()
-	for _, conn := range flush {
-		conn.Flush()
-	}
+	FlushAll(flush)
 }
 
 // endTurn finishes the work that a turn has set off, and appends to flush the
@@ -226,6 +243,7 @@ func (e *Engine) Close() error {
 		e.finish(c)
 	}
 	e.unlock()
+	e.drainCommits()
 	e.tasks.Wait()
 
 	e.mu.Lock()

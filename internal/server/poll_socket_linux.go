@@ -58,7 +58,7 @@ func (s *pollSocket) watch(change func()) {
 	s.use.RLock()
 	defer s.use.RUnlock()
 	if !s.closed {
-		_ = s.poller.control(unix.EPOLL_CTL_MOD, s.fd, events) // it needs no memory, and the socket is registered
+		_ = control(s.poller.epoll, unix.EPOLL_CTL_MOD, s.fd, events) // it needs no memory, and the socket is registered
 	}
 }
 
@@ -106,6 +106,6 @@ func (s *pollSocket) close() {
 	s.use.Lock()
 	defer s.use.Unlock()
 	s.closed = true
-	_ = s.poller.control(unix.EPOLL_CTL_DEL, s.fd, 0)
+	_ = control(s.poller.epoll, unix.EPOLL_CTL_DEL, s.fd, 0)
 	_ = unix.Close(s.fd)
 }

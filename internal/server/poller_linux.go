@@ -1,10 +1,13 @@
 package server
 
 import (
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -22,17 +25,23 @@ const (
 	maxBacklogBytes = 128 << 10
 )
 
-// poller reads every plain socket from one goroutine.
+// poller reads every plain socket. Two goroutines take turns to lead it. The
+// leader polls, runs what has arrived, and commits it. Only if more arrives
+// during the sync does the kernel wake the other, which takes the lead. So a
+// lone client is served by one thread from request to reply, and a slow disk
+// holds up nobody who is not waiting for it.
 type poller struct {
-	engine *engine.Engine
-	epoll  int
-	stop   int // an eventfd
-	done   chan struct{}
+	engine  *engine.Engine
+	epoll   int
+	standby int // an epoll that watches the first, while the lead is vacant
+	stop    int // an eventfd
+	vacant  atomic.Bool
+	running sync.WaitGroup
 
 	mu      sync.Mutex
 	sockets map[int32]*pollSocket
 
-	// The polling goroutine's alone.
+	// The leader's alone.
 	events    []unix.EpollEvent
 	input     []byte
 	unflushed []engine.Conn // oldest first
@@ -40,34 +49,35 @@ type poller struct {
 
 func newPoller(s *Server) (*poller, error) {
 	p := &poller{
-		engine: s.engine, done: make(chan struct{}), sockets: map[int32]*pollSocket{},
+		engine: s.engine, sockets: map[int32]*pollSocket{},
 		events: make([]unix.EpollEvent, maxEvents), input: make([]byte, maxReadBytes),
 	}
-	var err error
-	if p.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
-		return nil, os.NewSyscallError("epoll_create1", err)
+	var errs [3]error
+	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	p.standby, errs[1] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	p.stop, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC)
+	err := errors.Join(append(errs[:],
+		control(p.epoll, unix.EPOLL_CTL_ADD, p.stop, unix.EPOLLIN),
+		control(p.standby, unix.EPOLL_CTL_ADD, p.stop, unix.EPOLLIN),
+		control(p.standby, unix.EPOLL_CTL_ADD, p.epoll, 0))...)
+	if err != nil {
+		_ = p.close()
+		return nil, fmt.Errorf("set up polling: %w", err)
 	}
-	if p.stop, err = unix.Eventfd(0, unix.EFD_CLOEXEC); err != nil {
-		return nil, errors.Join(os.NewSyscallError("eventfd", err), unix.Close(p.epoll))
-	}
-	if err := p.control(unix.EPOLL_CTL_ADD, p.stop, unix.EPOLLIN); err != nil {
-		return nil, errors.Join(err, unix.Close(p.stop), unix.Close(p.epoll))
-	}
-	go p.run()
+	p.running.Go(func() { p.run(true) })
+	p.running.Go(func() { p.run(false) })
 	return p, nil
 }
 
-func (p *poller) control(op, fd int, events uint32) error {
-	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(p.epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)}))
+func control(epoll, op, fd int, events uint32) error {
+	return unix.EpollCtl(epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
 }
 
 // close is called once every socket is closed.
 func (p *poller) close() error {
-	if _, err := unix.Write(p.stop, []byte{1, 0, 0, 0, 0, 0, 0, 1}); err != nil {
-		return err
-	}
-	<-p.done
-	return errors.Join(unix.Close(p.stop), unix.Close(p.epoll))
+	_, err := unix.Write(p.stop, binary.NativeEndian.AppendUint64(nil, 1))
+	p.running.Wait()
+	return errors.Join(err, unix.Close(p.stop), unix.Close(p.standby), unix.Close(p.epoll))
 }
 
 // adopt takes a plain socket away from the Go runtime's own poller. It returns
@@ -85,7 +95,7 @@ func (p *poller) adopt(c *conn, nc net.Conn) socket {
 	if failed := raw.Control(func(fd uintptr) { s.fd, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) }); failed != nil || err != nil {
 		return nil
 	}
-	if err := p.control(unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLONESHOT); err != nil {
+	if err := control(p.epoll, unix.EPOLL_CTL_ADD, s.fd, unix.EPOLLONESHOT); err != nil {
 		_ = unix.Close(s.fd)
 		return nil
 	}
@@ -93,23 +103,64 @@ func (p *poller) adopt(c *conn, nc net.Conn) socket {
 	return s
 }
 
-func (p *poller) run() {
-	defer close(p.done)
-	for p.round() {
+func (p *poller) run(leading bool) {
+	var flush []engine.Conn
+	for (leading || p.awaitLead()) && p.round() {
+		leading = true
+		for commit, ok := p.engine.TakeCommit(); ok; commit, ok = p.engine.TakeCommit() {
+			if leading {
+				p.vacate()
+			}
+			commit.Write()
+			leading = p.takeLead()
+			flush = engine.FlushAll(commit.Finish(flush))
+		}
 	}
 }
 
-// round serves the sockets that are ready, and starts one commit for them all.
-func (p *poller) round() (again bool) {
+func (p *poller) vacate() {
+	p.unflushed = engine.FlushAll(p.unflushed)
+	p.vacant.Store(true)
+	_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLIN|unix.EPOLLONESHOT)
+}
+
+func (p *poller) takeLead() bool {
+	if !p.vacant.CompareAndSwap(true, false) {
+		return false
+	}
+	_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, 0)
+	return true
+}
+
+// awaitLead reports false if the poller is closing.
+func (p *poller) awaitLead() bool {
+	for events := make([]unix.EpollEvent, 1); ; {
+		for _, event := range wait(p.standby, events, -1) {
+			if int(event.Fd) == p.stop {
+				return false
+			}
+			if p.vacant.CompareAndSwap(true, false) {
+				return true
+			}
+		}
+	}
+}
+
+func wait(epoll int, events []unix.EpollEvent, timeoutMs int) []unix.EpollEvent {
+	n, err := unix.EpollWait(epoll, events, timeoutMs)
+	if err != nil && !errors.Is(err, unix.EINTR) {
+		panic(os.NewSyscallError("epoll_wait", err))
+	}
+	return events[:max(n, 0)]
+}
+
+// round serves the sockets that are ready. It reports false if the poller is closing.
+func (p *poller) round() bool {
 	timeoutMs := -1
 	if len(p.unflushed) > 0 {
 		timeoutMs = 0
 	}
-	n, err := unix.EpollWait(p.epoll, p.events, timeoutMs)
-	if err != nil && !errors.Is(err, unix.EINTR) {
-		panic(os.NewSyscallError("epoll_wait", err))
-	}
-	for _, event := range p.events[:max(n, 0)] {
+	for _, event := range wait(p.epoll, p.events, timeoutMs) {
 		if int(event.Fd) == p.stop {
 			return false
 		}
@@ -120,7 +171,6 @@ func (p *poller) round() (again bool) {
 			p.serve(s, event.Events)
 		}
 	}
-	p.engine.Commit()
 	p.flushSome()
 	return true
 }

@@ -56,11 +56,8 @@ func (s *streamSocket) read() {
 		n, err := s.nc.Read(buf)
 		if n > 0 {
 			flush = e.Feed(s.conn.client, buf[:n], flush[:0])
-			e.Commit()
-			for _, c := range flush {
-				c.Flush()
-			}
-			clear(flush)
+			e.StartCommit()
+			flush = engine.FlushAll(flush)
 		}
 		switch {
 		case errors.Is(err, io.EOF):
