@@ -23,6 +23,7 @@ var Table = sync.OnceValue(func() *engine.Table {
 		transactionCommands,
 		persistenceCommands,
 		pubsubCommands,
+		scriptCommands,
 		streamCommands,
 		weirCommands,
 	)

@@ -57,13 +57,14 @@ type Config struct {
 	CacheBytes      int64
 	CheckpointBytes int64
 
-	Databases       int
-	MaxClients      int
-	MaxRequestBytes int64
-	PubSubLimit     OutputLimit
-	IdleTimeout     time.Duration
-	ScriptTimeLimit time.Duration
-	TrackingMaxKeys int
+	Databases         int
+	MaxClients        int
+	MaxRequestBytes   int64
+	PubSubLimit       OutputLimit
+	IdleTimeout       time.Duration
+	ScriptTimeLimit   time.Duration
+	ScriptMemoryBytes int64
+	TrackingMaxKeys   int
 
 	StreamNodeMaxEntries int
 	StreamIdmpDuration   int // seconds

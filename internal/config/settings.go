@@ -118,7 +118,9 @@ var settings = []*Setting{
 		Help: "Close a connection idle for this many seconds, unless it is blocked or subscribed; 0 means never."},
 	{Name: "busy-reply-threshold", Alias: "lua-time-limit", Default: "5000", Live: true,
 		Value: duration(time.Millisecond, 0, func(c *Config) *time.Duration { return &c.ScriptTimeLimit }),
-		Help:  "Stop a script that runs longer than this many milliseconds."},
+		Help:  "Stop a script that runs longer than this many milliseconds; 0 means never."},
+	{Name: "script-memory-limit", Default: "256mb", Live: true, Value: size(1<<20, func(c *Config) *int64 { return &c.ScriptMemoryBytes }),
+		Help: "Stop a script that needs more memory than this."},
 	{Name: "tracking-table-max-keys", Default: "1000000", Live: true, Value: integer(0, maxCount, func(c *Config) *int { return &c.TrackingMaxKeys }),
 		Help: "Keys remembered for client-side caching; beyond it, some are invalidated early. 0 means no limit."},
 

@@ -40,6 +40,9 @@ type Scratch struct {
 	Planner  stream.Planner
 	IDs      []stream.ID
 	Runs     []stream.Run
+
+	// Scripting belongs to the script commands, whose package the engine does not import.
+	Scripting any
 }
 
 type context uint8
@@ -86,24 +89,6 @@ func (c *Call) runNested(w *resp.Writer, cmd *Command, args [][]byte, from conte
 type nestedCall struct {
 	call    Call
 	request request
-}
-
-// Invoke runs a command for a script, and writes its reply, which may be an
-// error, to w. It returns an error, and runs nothing, if the client's user may
-// not run the command or there is no room for what it adds. A script that has
-// begun to write is let finish whatever the room.
-func (c *Call) Invoke(w *resp.Writer, cmd *Command, args [][]byte) error {
-	e := c.engine
-	err := e.authorize(c.Client, cmd, args)
-	if err == nil && e.keys.BatchBytes() == e.call.committedBytes {
-		err = e.checkRoom(c.Client, cmd, args)
-	}
-	if err != nil {
-		e.stats.Commands[cmd.id].Rejected++
-		return err
-	}
-	c.runNested(w, cmd, args, fromScript)
-	return nil
 }
 
 // Atomic reports whether the call is part of a transaction or a script, where

@@ -99,6 +99,10 @@ func (e *Engine) checkRoom(c *Client, cmd *Command, args [][]byte) error {
 	if limit := e.config.MaxMemory; limit > 0 && cmd.Is(InMemory) && e.keys.MemoryBytes() > limit {
 		return Error("OOM command not allowed when used memory > 'maxmemory'.")
 	}
+	return e.checkDisk(c, cmd, args)
+}
+
+func (e *Engine) checkDisk(c *Client, cmd *Command, args [][]byte) error {
 	if e.full == nil || !cmd.Is(Grows) {
 		return nil
 	}

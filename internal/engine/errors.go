@@ -30,6 +30,9 @@ func Unfinished(err error) bool {
 // replyText gives an error a code if it lacks one.
 func replyText(err error) string {
 	text := err.Error()
+	if _, exact := errors.AsType[Error](err); exact {
+		return text
+	}
 	if code, _, _ := strings.Cut(text, " "); strings.Trim(code, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == "" {
 		return text
 	}

@@ -30,10 +30,9 @@ func BenchmarkScript(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				w.Buf = w.Buf[:0]
-				r.Run(&w, script, Invocation{Host: r, Limits: r.limits})
-			}
-			if w.Buf[0] == '-' {
-				b.Fatal(string(w.Buf))
+				if err := r.Run(&w, script, Invocation{Host: r, Limits: r.limits}); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 	}

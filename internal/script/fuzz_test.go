@@ -70,7 +70,9 @@ func TestValuesSurviveBothEncodings(t *testing.T) {
 		want := values.Draw(t, "value")
 		text, _ := json.Marshal(want)
 		var w resp.Writer
-		b.Run(&w, script, Invocation{Args: [][]byte{text}, Host: b, Limits: b.limits})
+		if err := b.Run(&w, script, Invocation{Args: [][]byte{text}, Host: b, Limits: b.limits}); err != nil {
+			t.Fatal(err)
+		}
 		_, body, _ := strings.Cut(string(w.Buf), "\n")
 		var got any
 		if err := json.Unmarshal([]byte(body), &got); err != nil || !reflect.DeepEqual(got, want) {

@@ -7,6 +7,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -89,8 +90,9 @@ type Invocation struct {
 	Limits     Limits
 }
 
-// Run runs a script and writes exactly one reply: its result, or its error.
-func (r *Runner) Run(w *resp.Writer, script *Script, in Invocation) {
+// Run runs a script and writes its result. If the script fails, Run writes
+// nothing and returns the text of an error reply.
+func (r *Runner) Run(w *resp.Writer, script *Script, in Invocation) (problem error) {
 	s, start := r.state, len(w.Buf)
 	r.host, r.proto = in.Host, 2
 	s.Run(in.Limits, func() {
@@ -99,13 +101,14 @@ func (r *Runner) Run(w *resp.Writer, script *Script, in Invocation) {
 		r.writeReply(w, s.Call(script.program.Main), 0)
 	}, func(err *lua.Error) {
 		w.Buf = w.Buf[:start]
-		w.Error(describeFailure(script, err))
+		problem = errors.New(describeFailure(script, err))
 	})
 	r.host = nil
 	r.keys.Clear()
 	r.argv.Clear()
 	r.json.reset()
 	r.command.shrink()
+	return problem
 }
 
 func (r *Runner) fill(t *lua.Table, items [][]byte) {
@@ -125,7 +128,7 @@ func describeFailure(script *Script, err *lua.Error) string {
 	}
 	text = strings.TrimRight(text, "\r\n")
 	if err.Source == "" {
-		return text
+		return strings.Clone(text) // the script's own strings end with it
 	}
 	return fmt.Sprintf("%s script: %s, on %s:%d.", text, script.SHA, err.Source, err.Line)
 }

@@ -45,10 +45,12 @@ func (b *bench) eval(source string, args ...string) string {
 	for _, arg := range args {
 		in.Args = append(in.Args, []byte(arg))
 	}
-	if script, err := b.Compile([]byte(source), false); err != nil {
+	script, err := b.Compile([]byte(source), false)
+	if err == nil {
+		err = b.Run(&w, script, in)
+	}
+	if err != nil {
 		w.Error(err.Error())
-	} else {
-		b.Run(&w, script, in)
 	}
 	replies := bufio.NewReader(bytes.NewReader(w.Buf))
 	reply, err := resptest.ReadValue(replies)

@@ -33,7 +33,8 @@ func TestTableBehavesAsAMap(t *testing.T) {
 // drain traverses as next does, and clears each key on the way.
 func drain(s *State, t *Table) map[string]Value {
 	seen := map[string]Value{}
-	for key, value := Nil, Nil; ; {
+	var key, value Value
+	for {
 		position, _ := t.after(key)
 		if key, value, _ = t.from(position); key.IsNil() {
 			return seen
