@@ -165,7 +165,7 @@ func timeAll(b *testing.B, clients []client, work func(i int, c client) error, p
 }
 
 // addEntries appends to a stream, so many at a time.
-func addEntries(b *testing.B, s stack, key string, entries, pipeline int) {
+func addEntries(b *testing.B, s stack, key string, entries, pipeline int, between func()) {
 	store := redis.NewClient(&redis.Options{Addr: s.store, ReadTimeout: time.Minute})
 	defer store.Close()
 	for ; entries > 0; entries -= pipeline {
@@ -175,6 +175,7 @@ func addEntries(b *testing.B, s stack, key string, entries, pipeline int) {
 		}
 		_, err := pipe.Exec(b.Context())
 		check(b, err)
+		between()
 	}
 }
 
@@ -214,35 +215,51 @@ func BenchmarkSSE(b *testing.B) {
 			compare(b, func(s stack, key string) float64 {
 				clients := connect(b, s, c.followers)
 				work := follow(b, clients, key, c.entries, 32<<10)
-				return float64(c.followers*c.entries) / timeAll(b, clients, work, func() { addEntries(b, s, key, c.entries, c.pipeline) })
+				return float64(c.followers*c.entries) / timeAll(b, clients, work, func() { addEntries(b, s, key, c.entries, c.pipeline, func() {}) })
 			})
 		})
 	}
 }
 
-// BenchmarkLongPoll counts deliveries to pollers of one stream.
+// BenchmarkLongPoll counts replies to pollers of one stream. An entry is added
+// only when all have the one before, so that each reply holds exactly one.
 func BenchmarkLongPoll(b *testing.B) {
-	const pollers, entries = 200, 300
+	const pollers, entries = 200, 100
 	compare(b, func(s stack, key string) float64 {
+		answered := make(chan struct{}, pollers*entries)
 		poll := func(_ int, c client) error {
 			var reply bytes.Buffer
-			seen := 0
-			for cursor := "0-0"; seen < entries; reply.Reset() {
-				body, err := c.request("GET", "/v1/streams/"+key+"?count=1000&wait=30s&after="+cursor, "")
-				if err != nil {
-					return err
+			var err error
+			cursor := "0-0"
+			for range entries {
+				if err == nil {
+					cursor, err = pollOnce(c, key, cursor, &reply)
 				}
-				if _, err := reply.ReadFrom(body); err != nil {
-					return err
-				}
-				seen += bytes.Count(reply.Bytes(), []byte("#"))
-				text := bytes.TrimRight(reply.Bytes(), "\"}\n")
-				cursor = string(text[bytes.LastIndexByte(text, '"')+1:])
+				answered <- struct{}{}
 			}
-			return wantCount(seen, entries)
+			return err
 		}
-		return pollers * entries / timeAll(b, connect(b, s, pollers), poll, func() { addEntries(b, s, key, entries, 1) })
+		return pollers * entries / timeAll(b, connect(b, s, pollers), poll, func() {
+			addEntries(b, s, key, entries, 1, func() {
+				for range pollers {
+					<-answered
+				}
+			})
+		})
 	})
+}
+
+func pollOnce(c client, key, cursor string, reply *bytes.Buffer) (next string, err error) {
+	body, err := c.request("GET", "/v1/streams/"+key+"?wait=30s&after="+cursor, "")
+	if err != nil {
+		return "", err
+	}
+	reply.Reset()
+	if _, err := reply.ReadFrom(body); err != nil {
+		return "", err
+	}
+	text := bytes.TrimRight(reply.Bytes(), "\"}\n")
+	return string(text[bytes.LastIndexByte(text, '"')+1:]), wantCount(bytes.Count(text, []byte("#")), 1)
 }
 
 // BenchmarkPost counts durable appends of one entry a request.
@@ -281,7 +298,7 @@ func BenchmarkMemory(b *testing.B) {
 		s := c.ready(b)
 		before := statusKB(b, s.pid, "VmRSS")
 		clients := connect(b, s, followers)
-		timeAll(b, clients, follow(b, clients, "s", entries, 4<<10), func() { addEntries(b, s, "s", entries, 1) })
+		timeAll(b, clients, follow(b, clients, "s", entries, 4<<10), func() { addEntries(b, s, "s", entries, 1, func() {}) })
 		b.ReportMetric((statusKB(b, s.pid, "VmHWM")-before)*1.024/followers, c.name+"-kB/follower")
 	}
 }
