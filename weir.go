@@ -59,8 +59,9 @@ func Open(o Options) (*Broker, error) {
 // Addr returns the host and port that the broker listens on.
 func (b *Broker) Addr() string { return b.running.Addr() }
 
-// URL returns the broker's redis:// URL. It holds no password.
-func (b *Broker) URL() string { return "redis://" + b.Addr() }
+// URL returns the broker's redis:// URL or, if port is 0, its rediss:// or
+// unix:// URL. It holds no password.
+func (b *Broker) URL() string { return b.running.URLs()[0] }
 
 // HTTPURL returns the address of the HTTP API and dashboard, such as
 // http://127.0.0.1:8379, or "" if the broker serves no HTTP.

@@ -3,6 +3,8 @@ package main
 import (
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,24 +15,60 @@ import (
 
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "serve",
+		Use:   "serve [FILE]",
 		Short: "Run the broker",
-		Args:  cobra.NoArgs,
-		RunE:  serve,
+		Long: `Run the broker.
+
+Settings come from FILE, in redis.conf syntax, then from variables such as
+WEIR_MAX_DISK, then from flags. Each overrides those before it.`,
+		Example: `  weir serve
+  WEIR_REQUIREPASS=secret weir serve --bind 0.0.0.0 --dir /var/lib/weir
+  weir serve /etc/redis/redis.conf`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: serve,
 	}
 	config.AddFlags(cmd.Flags())
 	return cmd
 }
 
-func serve(cmd *cobra.Command, _ []string) error {
-	cfg := config.Default()
-	if err := cfg.LoadEnvironment(os.Getenv); err != nil {
-		return err
+// loadSettings also returns the file's settings that have no effect.
+func loadSettings(cmd *cobra.Command, args []string) (cfg config.Config, ignored []string, err error) {
+	cfg = config.Default()
+	if len(args) == 1 {
+		if ignored, err = cfg.LoadFile(args[0]); err != nil {
+			return cfg, nil, err
+		}
 	}
-	if err := cfg.LoadFlags(cmd.Flags()); err != nil {
+	if err := cfg.LoadEnvironment(os.Getenv); err != nil {
+		return cfg, nil, err
+	}
+	err = cfg.LoadFlags(cmd.Flags())
+	return cfg, ignored, err
+}
+
+// warnOfSurprises names what someone who brings a Redis setup might not expect.
+func warnOfSurprises(logger *slog.Logger, cfg *config.Config, ignored []string) {
+	if len(ignored) > 0 {
+		logger.Warn("these settings have no effect in Weir", "settings", strings.Join(ignored, " "))
+	}
+	if cfg.AppendFsync == config.FsyncEverySec {
+		logger.Warn("appendfsync is everysec: a power cut can lose the last second of confirmed writes")
+	}
+	for _, name := range []string{"dump.rdb", "appendonlydir", "appendonly.aof"} {
+		path := filepath.Join(cfg.Dir, name)
+		if _, err := os.Stat(path); err == nil {
+			logger.Warn("Redis's data files are not loaded: copy their data with weir migrate", "path", path)
+		}
+	}
+}
+
+func serve(cmd *cobra.Command, args []string) error {
+	cfg, ignored, err := loadSettings(cmd, args)
+	if err != nil {
 		return err
 	}
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: cfg.LogLevel}))
+	warnOfSurprises(logger, &cfg, ignored)
 	stopProfile, err := tuneProcess()
 	if err != nil {
 		return err
@@ -41,7 +79,7 @@ func serve(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	logger.Info("ready", "version", version.Weir, "address", b.Addr(), "http", b.HTTPURL(), "dir", cfg.Dir)
+	logger.Info("ready", "version", version.Weir, "address", strings.Join(b.URLs(), " "), "http", b.HTTPURL(), "dir", cfg.Dir)
 	select {
 	case <-cmd.Context().Done():
 	case <-b.Done():

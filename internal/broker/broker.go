@@ -5,10 +5,7 @@ package broker
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"strconv"
 
 	"github.com/weir/weir/internal/command"
 	"github.com/weir/weir/internal/config"
@@ -25,7 +22,7 @@ type Broker struct {
 	dir       *vfs.Dir
 	engine    *engine.Engine
 	server    *server.Server
-	listeners []net.Listener
+	listeners []listener
 	http      httpPort
 }
 
@@ -62,23 +59,6 @@ func Start(cfg config.Config, logger *slog.Logger) (*Broker, error) {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
-}
-
-// listen opens the listeners, and puts the port that it was given in cfg.
-func (b *Broker) listen(cfg *config.Config) error {
-	for _, address := range cfg.BindAddresses() {
-		l, err := net.Listen("tcp", net.JoinHostPort(address.Host, strconv.Itoa(max(cfg.Port, 0))))
-		switch {
-		case err == nil:
-			b.listeners, cfg.Port = append(b.listeners, l), l.Addr().(*net.TCPAddr).Port
-		case !address.Optional:
-			return fmt.Errorf("%w: choose another with --port or --bind", err)
-		}
-	}
-	if len(b.listeners) == 0 {
-		return errors.New("there is nothing to listen on")
-	}
-	return nil
 }
 
 // Addr returns the first address that the broker listens on.

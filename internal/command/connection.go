@@ -7,11 +7,11 @@ import (
 )
 
 var connectionCommands = []*engine.Command{
-	{Name: "auth", Arity: -2, Flags: fast | noAuth | noScript, Categories: acl.Connection, Handler: auth,
+	{Name: "auth", Arity: -2, Flags: fast | noAuth | noScript, Categories: acl.Connection, Handler: auth, Secret: secretFrom(1),
 		Summary: "Logs in, as the default user or a named one."},
 	{Name: "echo", Arity: 2, Flags: fast, Categories: acl.Connection, Handler: echo,
 		Summary: "Returns its argument."},
-	{Name: "hello", Arity: -1, Flags: fast | noAuth | noScript, Categories: acl.Connection, Handler: hello,
+	{Name: "hello", Arity: -1, Flags: fast | noAuth | noScript, Categories: acl.Connection, Handler: hello, Secret: secretAfterAuth,
 		Summary: "Chooses the protocol version, and may log in and name the connection."},
 	{Name: "ping", Arity: -1, Flags: fast | subscribed, Categories: acl.Connection, Handler: ping,
 		Summary: "Checks that the server answers."},
@@ -88,19 +88,10 @@ func auth(c *engine.Call) error {
 	case c.Users().Default().NoPass():
 		return engine.Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	}
-	if err := logIn(c, name, password); err != nil {
+	if err := c.Authenticate(string(name), string(password)); err != nil {
 		return err
 	}
 	c.OK()
-	return nil
-}
-
-func logIn(c *engine.Call, name, password []byte) error {
-	user, ok := c.Users().Authenticate(string(name), string(password))
-	if !ok {
-		return engine.Error("WRONGPASS invalid username-password pair or user is disabled.")
-	}
-	c.Client.User, c.Client.Authenticated = user, true
 	return nil
 }
 
@@ -136,7 +127,7 @@ func hello(c *engine.Call) error {
 		}
 	}
 	if o.err == nil && credentials != nil {
-		o.fail(logIn(c, credentials[0], credentials[1]))
+		o.fail(c.Authenticate(string(credentials[0]), string(credentials[1])))
 	}
 	o.require(c.Client.Authenticated, engine.Error("NOAUTH HELLO must be called with the client already authenticated, "+
 		"otherwise the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time"))

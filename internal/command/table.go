@@ -19,6 +19,11 @@ import (
 var Table = sync.OnceValue(func() *engine.Table {
 	commands := slices.Concat(
 		connectionCommands,
+		clientCommands,
+		serverCommands,
+		configCommands,
+		aclCommands,
+		introspectionCommands,
 		keyCommands,
 		transactionCommands,
 		persistenceCommands,
@@ -35,7 +40,7 @@ var Table = sync.OnceValue(func() *engine.Table {
 		}
 	}
 	table := engine.NewTable(commands)
-	table.Maintain = maintain
+	table.Maintain, table.Unknown = maintain, explainUnsupported
 	return table
 })
 

@@ -6,16 +6,11 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net/netip"
-	"os"
 	"strings"
 	"time"
-
-	"github.com/weir/weir/internal/acl"
 )
 
 // Fsync says when the log is synced.
@@ -139,46 +134,4 @@ func (c *Config) Validate() error {
 		return err
 	}
 	return c.CheckExposure(users)
-}
-
-// CheckExposure fails if, with these users, protected mode forbids the bind addresses.
-func (c *Config) CheckExposure(users *acl.Users) error {
-	if !c.ProtectedMode || !users.Open() {
-		return nil
-	}
-	for _, a := range c.BindAddresses() {
-		if ip, err := netip.ParseAddr(a.Host); a.Host != "localhost" && (err != nil || !ip.IsLoopback()) {
-			return fmt.Errorf("refusing to listen on %s with no password: set requirepass, bind to 127.0.0.1, "+
-				"or set protected-mode to no if everyone on that network is trusted", a.Host)
-		}
-	}
-	return nil
-}
-
-// LoadUsers returns the users that requirepass, the "user" directives and the
-// ACL file declare.
-func (c *Config) LoadUsers(catalog acl.Catalog) (*acl.Users, error) {
-	users := acl.NewUsers(c.RequirePass, catalog)
-	users.AllChannels = c.ACLAllChannels
-	for _, line := range c.ACLUsers {
-		if err := users.Declare(line.Name, line.Rules); err != nil {
-			return nil, err
-		}
-	}
-	if c.ACLFile != "" {
-		if len(c.ACLUsers) > 0 {
-			return nil, errors.New(`both aclfile and "user" directives declare users: keep one of the two`)
-		}
-		text, err := os.ReadFile(c.ACLFile)
-		if err != nil {
-			return nil, fmt.Errorf("aclfile: %w", err)
-		}
-		if err := users.Load(string(text)); err != nil {
-			return nil, fmt.Errorf("%s, %w", c.ACLFile, err)
-		}
-	}
-	if c.RequirePass != "" && users.Open() {
-		return nil, errors.New(`requirepass is set, but the default user is declared with "nopass": keep one of the two`)
-	}
-	return users, nil
 }

@@ -17,6 +17,7 @@ type Setting struct {
 	Default string
 	Help    string
 	Live    bool // CONFIG SET may change it
+	Secret  bool // kept out of MONITOR and SLOWLOG
 	Value
 }
 
@@ -52,7 +53,7 @@ var settings = []*Setting{
 	{Name: "unixsocketperm", Default: "700", Value: permissions(func(c *Config) *fs.FileMode { return &c.UnixSocketPerm }),
 		Help: "Permissions of the Unix socket, in octal."},
 
-	{Name: "requirepass", Live: true, Value: text(func(c *Config) *string { return &c.RequirePass }),
+	{Name: "requirepass", Live: true, Secret: true, Value: text(func(c *Config) *string { return &c.RequirePass }),
 		Help: "Password of the default user."},
 	{Name: "protected-mode", Default: "yes", Live: true, Value: yesNo(func(c *Config) *bool { return &c.ProtectedMode }),
 		Help: "Refuse to listen beyond loopback while the default user needs no password."},
@@ -85,18 +86,18 @@ var settings = []*Setting{
 		Help: "Origins whose pages may use the HTTP API, such as `https://app.example.com`, separated by spaces."},
 	{Name: "http-hosts", Value: words(func(c *Config) *[]string { return &c.HTTP.Hosts }),
 		Help: "Host names, besides `localhost` and IP addresses, that HTTP answers to while there is no password."},
-	{Name: "http-token-secret", Value: text(func(c *Config) *string { return &c.HTTP.TokenSecret }),
+	{Name: "http-token-secret", Secret: true, Value: text(func(c *Config) *string { return &c.HTTP.TokenSecret }),
 		Help: "Key that signs browsers' tokens, of at least 32 bytes. Once it is set, HTTP admits nobody without a token or a password."},
 	{Name: "http-token-user", Value: text(func(c *Config) *string { return &c.HTTP.TokenUser }),
 		Help: "User that token holders act as, within their token's scope; by default, the default user."},
-	{Name: "http-token-password", Value: text(func(c *Config) *string { return &c.HTTP.TokenPassword }),
+	{Name: "http-token-password", Secret: true, Value: text(func(c *Config) *string { return &c.HTTP.TokenPassword }),
 		Help: "That user's password; for the default user, `requirepass` unless given."},
 
 	{Name: "appendfsync", Default: "always",
 		Value: choice(func(c *Config) *Fsync { return &c.AppendFsync }, option[Fsync]{"everysec", FsyncEverySec}, option[Fsync]{"always", FsyncAlways}),
 		Help:  "`always` syncs a write before its reply. With `everysec`, a power cut can lose the last second."},
 	{Name: "maxmemory", Default: "0", Live: true, Value: size(0, func(c *Config) *int64 { return &c.MaxMemory }),
-		Help: "Refuse writes that add data while memory in use is above this; 0 means no limit."},
+		Help: "Refuse writes that add to the data held in memory (`used_memory_dataset`) while it is above this; 0 means no limit. Stream entries do not count."},
 	{Name: "max-disk", Default: "0", Live: true, Value: size(0, func(c *Config) *int64 { return &c.MaxDisk }),
 		Help: "Refuse writes that add data while the data directory is larger than this; 0 means no limit."},
 	{Name: "disk-reserve", Default: "256mb", Live: true, Value: size(0, func(c *Config) *int64 { return &c.DiskReserve }),

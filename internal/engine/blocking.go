@@ -202,7 +202,7 @@ func (e *Engine) serve(l *line) {
 // wake runs a blocked command again, if its user still may.
 func (e *Engine) wake(c *Client) {
 	r := c.parked
-	r.handler = failWith(e.authorize(c, r.cmd, r.args))
+	r.handler = failWith(e.authorize(c, r.cmd, r.args, fromClient))
 	e.execute(c, r)
 }
 

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/config"
@@ -118,6 +119,9 @@ func (c *Call) Keyspace() *keyspace.Keyspace { return c.engine.keys }
 
 // NowMs returns the time. It stands still within a transaction or a script.
 func (c *Call) NowMs() int64 { return c.engine.keys.NowMs }
+
+// Now returns the time, to the clock's full precision.
+func (c *Call) Now() time.Time { return c.engine.now() }
 
 // Config returns the settings in force.
 func (c *Call) Config() *config.Config { return &c.engine.config }

@@ -64,6 +64,7 @@ type Client struct {
 	CreatedMs       int64
 	LastActiveMs    int64
 	LastCommand     *Command
+	Tracking        Tracking
 
 	engine *Engine
 	conn   Conn
@@ -78,6 +79,9 @@ type Client struct {
 	stalled  atomic.Bool // waiting for the peer to read
 	unsent   atomic.Int64
 	out      output
+
+	monitoring        bool
+	invalidationBytes int64 // at most this much of its unsent output is invalidations
 
 	transaction
 	subscriber
@@ -124,9 +128,16 @@ func (e *Engine) Connect(conn Conn, addr, localAddr string) (*Client, error) {
 // reset returns a client to the state of a new connection.
 func (e *Engine) reset(c *Client) {
 	e.discard(c)
-	e.unsubscribeAll(c)
+	e.stopListening(c)
 	c.Name, c.DB, c.Reply, c.out.Proto = "", 0, ReplyOn, 2
 	c.User, c.Authenticated = e.users.Default(), e.users.Open()
+}
+
+// stopListening ends everything that sends a client more than its replies.
+func (e *Engine) stopListening(c *Client) {
+	e.unsubscribeAll(c)
+	e.stopMonitoring(c)
+	e.untrack(c)
 }
 
 // Feed runs a client's input, which it does not keep. It appends to flush the
@@ -255,7 +266,7 @@ func (e *Engine) finish(c *Client) {
 	c.closed = true
 	e.unpark(c)
 	e.discard(c)
-	e.unsubscribeAll(c)
+	e.stopListening(c)
 	e.markDirty(c)
 }
 

@@ -92,7 +92,10 @@ func (e *Engine) judgeSpace() {
 }
 
 // Reconfigured tells the engine that settings have changed.
-func (c *Call) Reconfigured() { c.engine.judgeSpace() }
+func (c *Call) Reconfigured() {
+	c.engine.judgeSpace()
+	c.engine.shrinkTracking()
+}
 
 // checkRoom refuses a command that adds data when there is no room for it.
 func (e *Engine) checkRoom(c *Client, cmd *Command, args [][]byte) error {

@@ -12,8 +12,9 @@ const errNoAuth = Error("NOAUTH Authentication required.")
 
 // request is a command that has been accepted.
 type request struct {
-	cmd  *Command
-	args [][]byte
+	cmd   *Command
+	args  [][]byte
+	begun bool // its handler has run before
 
 	// The rest is for a command that has had to wait.
 	continuation func(*Call) error // replaces the command's handler
@@ -81,7 +82,7 @@ func (e *Engine) admit(c *Client, cmd *Command, args [][]byte) error {
 	case c.subscriptions > 0 && c.Proto() == 2 && !cmd.Is(Subscribed):
 		return Errorf("ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are allowed in this context", cmd.Name)
 	}
-	if err := e.authorize(c, cmd, args); err != nil {
+	if err := e.authorize(c, cmd, args, fromClient); err != nil {
 		return err
 	}
 	return e.checkRoom(c, cmd, args)
@@ -136,6 +137,7 @@ func (e *Engine) execute(c *Client, r *request) {
 		r = &request{cmd: r.cmd, args: own(r.args), deadlineMs: r.deadlineMs, continuation: r.continuation}
 		c.parked = r
 	}
+	r.begun = true
 	switch {
 	case errors.Is(err, errBlocked):
 		e.block(c, call.wait)
@@ -211,8 +213,14 @@ func (c *Call) run() error {
 	} else if c.request.continuation != nil {
 		handler = c.request.continuation
 	}
+	if len(e.monitors) > 0 {
+		c.showMonitors(false)
+	}
 	err := handler(c)
 	e.tick()
+	if took := e.elapsed - began; e.isSlow(took) || len(e.monitors)+len(e.trackers) > 0 {
+		c.observe(took, err)
+	}
 
 	stats := &e.stats.Commands[c.Command.id]
 	stats.Time += e.elapsed - began

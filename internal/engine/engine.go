@@ -13,6 +13,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -23,6 +24,7 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/keyspace"
 	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/internal/tracking"
 	"github.com/weir/weir/internal/vfs"
 )
 
@@ -59,6 +61,8 @@ type Engine struct {
 	keys       *keyspace.Keyspace
 	cache      storage.Cache
 	users      *acl.Users
+	denials    acl.Log
+	runID      string
 	random     *rand.Rand
 	stats      Stats
 	stopped    bool
@@ -84,6 +88,8 @@ type Engine struct {
 	disk
 	blocking
 	broker
+	observers
+	tracker
 	watchers map[keyName][]*Client
 }
 
@@ -111,6 +117,8 @@ func New(o Options) (*Engine, error) {
 	e.random = rand.New(rand.NewPCG(o.Seed, 0))
 	e.call = Call{Scratch: &e.handlerScratch, engine: e}
 	e.commitDone.L = &e.mu
+	e.runID = fmt.Sprintf("%016x%016x%08x", e.random.Uint64(), e.random.Uint64(), e.random.Uint32())
+	e.trackers, e.cached = map[*Client]struct{}{}, tracking.New[*Client]()
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))
@@ -177,8 +185,18 @@ func (e *Engine) endTurn(flush []Conn) []Conn {
 // settle passes on the news of changed keys, and serves the clients blocked on them.
 func (e *Engine) settle() {
 	for e.keys.Unsettled() || len(e.ready) > 0 {
-		e.keys.Settle(e.keyChanged, e.dbReplaced)
+		e.settleKeys()
+		e.deliverPushes()
 		e.serveReady()
+	}
+}
+
+// settleKeys passes on the news, and runs no command, so a handler may call it.
+func (e *Engine) settleKeys() {
+	e.keys.Settle(e.keyChanged, e.dbReplaced)
+	if e.flushed {
+		e.flushed = false
+		e.invalidateAll()
 	}
 }
 
@@ -188,11 +206,15 @@ func (e *Engine) keyChanged(k *keyspace.Key, modified bool) {
 	if modified {
 		e.breakWatches(name)
 	}
+	if modified && len(e.trackers) > 0 {
+		e.invalidate(k.Name)
+	}
 }
 
 func (e *Engine) dbReplaced(index int) {
 	e.signalDB(index)
 	e.breakWatchesIn(index)
+	e.flushed = len(e.trackers) > 0
 }
 
 // background runs work outside the lock, and then what it returns in a turn.

@@ -8,7 +8,7 @@ import "github.com/weir/weir/internal/resp"
 // begun to write is let finish whatever the room.
 func (c *Call) Invoke(w *resp.Writer, cmd *Command, args [][]byte, pastMaxMemory bool) error {
 	e := c.engine
-	err := e.authorize(c.Client, cmd, args)
+	err := e.authorize(c.Client, cmd, args, fromScript)
 	switch {
 	case err != nil || e.keys.BatchBytes() != e.call.committedBytes:
 	case pastMaxMemory:
@@ -26,7 +26,7 @@ func (c *Call) Invoke(w *resp.Writer, cmd *Command, args [][]byte, pastMaxMemory
 
 // Permitted reports whether the client's user may run a command.
 func (c *Call) Permitted(cmd *Command, args [][]byte) bool {
-	return c.engine.authorize(c.Client, cmd, args) == nil
+	return c.engine.authorize(c.Client, cmd, args, fromScript) == nil
 }
 
 // CheckRoom returns the error that a command that adds data would get now.

@@ -53,6 +53,9 @@ func (s *Stats) noteSync(took time.Duration) {
 // Status describes the server as it is now.
 type Status struct {
 	Started                      time.Time
+	RunID                        string
+	Clients, Subscribers         int
+	WatchedKeys, AwaitedKeys     int
 	DiskUsedBytes, DiskFreeBytes int64
 	CacheBytes, UnsentBytes      int64
 	BytesSinceCheckpoint         int64
@@ -66,7 +69,12 @@ func (c *Call) ServerStatus() Status {
 	if e.keys.NowMs >= e.measuredMs+measureEveryMs {
 		e.remeasure()
 	}
+	subscribers := 0
+	for _, client := range e.clients {
+		subscribers += min(client.subscriptions, 1)
+	}
 	return Status{
+		RunID: e.runID, Clients: len(e.clients), Subscribers: subscribers, WatchedKeys: len(e.watchers), AwaitedKeys: len(e.waiters),
 		Started: e.started, DiskUsedBytes: e.store.UsedBytes(), DiskFreeBytes: e.space.freeBytes,
 		CacheBytes: e.cache.Bytes(), UnsentBytes: e.unsentBytes.Load(), BytesSinceCheckpoint: e.sinceCheckpoint,
 		Checkpointing: e.checkpointing, CheckpointScheduled: e.requested || e.untidy && e.sinceCheckpoint == 0,

@@ -128,10 +128,15 @@ func (c *Call) Subscribers(kind Kind, name []byte) int {
 // limitSubscriber disconnects a subscriber that has fallen too far behind.
 // Publishers are never slowed for one.
 func (e *Engine) limitSubscriber(c *Client) {
-	if c.subscriptions == 0 {
-		return
-	}
 	limit, unsent := &e.config.PubSubLimit, c.unsent.Load()
+	if c.subscriptions == 0 && !c.monitoring {
+		// Only invalidations count: a client that is behind on replies is paused.
+		c.invalidationBytes = min(c.invalidationBytes, unsent)
+		if unsent = c.invalidationBytes; unsent == 0 {
+			c.overSoftMs = 0
+			return
+		}
+	}
 	switch {
 	case limit.SoftBytes == 0 || unsent < limit.SoftBytes:
 		c.overSoftMs = 0

@@ -24,6 +24,9 @@ type Command struct {
 	// has written. It may be run again if it returns what Block or Load gave it.
 	Handler func(*Call) error
 
+	// Secret, if set, picks the arguments that MONITOR and SLOWLOG must not show.
+	Secret func(args [][]byte, i int) bool
+
 	Subcommands []*Command
 
 	id int
@@ -155,10 +158,20 @@ func (t *Table) All() []*Command { return t.all }
 // Get returns a command or "parent|subcommand" by its lower-case name, or nil.
 func (t *Table) Get(name string) *Command { return t.byName[name] }
 
-// Catalog implements acl.Catalog.
+// Catalog implements acl.Catalog. Rules written for Redis may name the commands
+// that Weir knows it lacks.
 func (t *Table) Catalog(name string) (known, hasSubcommands bool) {
-	cmd := t.byName[name]
-	return cmd != nil, cmd != nil && len(cmd.Subcommands) > 0
+	if cmd := t.byName[name]; cmd != nil {
+		return true, len(cmd.Subcommands) > 0
+	}
+	return t.explain(name) != nil, false
+}
+
+func (t *Table) explain(name string) error {
+	if t.Unknown == nil {
+		return nil
+	}
+	return t.Unknown(name)
 }
 
 const maxNameBytes = 48
@@ -173,8 +186,12 @@ func (t *Table) Find(args [][]byte) (*Command, error) {
 		return nil, t.unknown(string(name), args)
 	}
 	if len(cmd.Subcommands) > 0 && len(args) > 1 {
-		sub := t.byName[string(appendLower(append(name, '|'), args[1]))]
+		name = appendLower(append(name, '|'), args[1])
+		sub := t.byName[string(name)]
 		if sub == nil {
+			if err := t.explain(string(name)); err != nil {
+				return nil, err
+			}
 			return nil, Errorf("ERR unknown subcommand '%.128s'. Try %s HELP.", args[1], strings.ToUpper(cmd.Name))
 		}
 		cmd = sub
@@ -195,10 +212,8 @@ func (cmd *Command) WrongArity() error {
 }
 
 func (t *Table) unknown(name string, args [][]byte) error {
-	if t.Unknown != nil {
-		if err := t.Unknown(name); err != nil {
-			return err
-		}
+	if err := t.explain(name); err != nil {
+		return err
 	}
 	if len(args) == 1 {
 		return Errorf("ERR unknown command '%.128s'", args[0])

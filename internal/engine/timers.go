@@ -126,7 +126,7 @@ func (e *Engine) closeIdleClients() {
 		idle := e.keys.NowMs-c.LastActiveMs > e.config.IdleTimeout.Milliseconds()
 		if c.parked != nil || c.unsent.Load() > 0 && !c.stalled.Load() {
 			c.LastActiveMs = e.keys.NowMs
-		} else if idle && !c.Subscribed() {
+		} else if idle && !c.Subscribed() && !c.monitoring {
 			e.abort(c)
 		}
 	}

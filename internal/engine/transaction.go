@@ -70,7 +70,7 @@ func (c *Call) Exec() error {
 	}
 	c.Array(len(queue))
 	for _, r := range queue {
-		if err := e.authorize(client, r.cmd, r.args); err != nil {
+		if err := e.authorize(client, r.cmd, r.args, fromTransaction); err != nil {
 			c.Error(replyText(err))
 		} else {
 			c.runNested(c.Writer, r.cmd, r.args, fromTransaction)
@@ -95,7 +95,7 @@ func (c *Call) Watch(name []byte) {
 		return
 	}
 	exists := c.DB().Lookup(name) != nil
-	e.keys.Settle(e.keyChanged, e.dbReplaced) // an expiry just now is no change to come
+	e.settleKeys() // an expiry just now is no change to come
 	if client.watched == nil {
 		client.watched = map[keyName]bool{}
 	}

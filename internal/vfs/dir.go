@@ -52,7 +52,7 @@ func makeDurably(path string) error {
 	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(parent)
+	return SyncDir(parent)
 }
 
 // makePrivate leaves alone a directory that is not ours to change: a shared
@@ -105,7 +105,7 @@ func (d *Dir) List() ([]string, error) {
 }
 
 // SyncDir implements FS.
-func (d *Dir) SyncDir() error { return syncDir(d.path) }
+func (d *Dir) SyncDir() error { return SyncDir(d.path) }
 
 // FreeBytes implements FS.
 func (d *Dir) FreeBytes() (int64, error) { return freeBytes(d.path) }

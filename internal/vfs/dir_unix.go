@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func syncDir(path string) error {
+// SyncDir makes changes to the names in a directory durable.
+func SyncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

@@ -2,9 +2,9 @@ package vfs
 
 import "golang.org/x/sys/windows"
 
-// syncDir has nothing to call: Windows cannot flush a directory, and NTFS
+// SyncDir has nothing to call: Windows cannot flush a directory, and NTFS
 // journals changes to names in order.
-func syncDir(string) error { return nil }
+func SyncDir(string) error { return nil }
 
 func freeBytes(path string) (int64, error) {
 	name, err := windows.UTF16PtrFromString(path)

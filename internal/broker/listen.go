@@ -1,0 +1,111 @@
+package broker
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+	"strconv"
+	"syscall"
+
+	"github.com/weir/weir/internal/config"
+)
+
+// listener is a listener, and the scheme of the URL that reaches it.
+type listener struct {
+	net.Listener
+	scheme string
+}
+
+// listen opens the listeners, and puts the port that it was given in cfg.
+func (b *Broker) listen(cfg *config.Config) error {
+	secure, err := cfg.TLS.ServerConfig()
+	if err != nil {
+		return err
+	}
+	if err := b.listenTCP(cfg.BindAddresses(), &cfg.Port, nil); err != nil {
+		return fmt.Errorf("%w: choose another with --port or --bind", err)
+	}
+	if err := b.listenTCP(cfg.BindAddresses(), &cfg.TLS.Port, secure); err != nil {
+		return fmt.Errorf("%w: choose another with --tls-port or --bind", err)
+	}
+	if cfg.UnixSocket != "" {
+		if err := b.listenUnix(cfg.UnixSocket, cmp.Or(cfg.UnixSocketPerm, 0o700)); err != nil {
+			return fmt.Errorf("unixsocket: %w", err)
+		}
+	}
+	if len(b.listeners) == 0 {
+		return errors.New("there is nothing to listen on: set port, tls-port or unixsocket, and bind an address that this machine has")
+	}
+	return nil
+}
+
+func (b *Broker) listenTCP(addresses []config.BindAddress, port *int, secure *tls.Config) error {
+	if *port == 0 {
+		return nil
+	}
+	for _, address := range addresses {
+		l, err := net.Listen(network(address.Host), net.JoinHostPort(address.Host, strconv.Itoa(max(*port, 0))))
+		if err != nil {
+			// A port in use is another server, which clients would reach by mistake.
+			if address.Optional && !errors.Is(err, syscall.EADDRINUSE) {
+				continue
+			}
+			return err
+		}
+		if *port = l.Addr().(*net.TCPAddr).Port; secure != nil {
+			b.listeners = append(b.listeners, listener{tls.NewListener(l, secure), "rediss"})
+		} else {
+			b.listeners = append(b.listeners, listener{l, "redis"})
+		}
+	}
+	return nil
+}
+
+// network keeps 0.0.0.0 and :: each to its own family. Plain "tcp" would have
+// either listen on both.
+func network(host string) string {
+	switch ip, err := netip.ParseAddr(host); {
+	case err != nil:
+		return "tcp"
+	case ip.Is4():
+		return "tcp4"
+	default:
+		return "tcp6"
+	}
+}
+
+func (b *Broker) listenUnix(path string, perm fs.FileMode) error {
+	// A killed server leaves its socket behind. A live one's, or any other file, stays.
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		if conn, err := net.Dial("unix", path); err == nil {
+			_ = conn.Close()
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(path) // if it stays, Listen says so
+		}
+	}
+	l, err := net.Listen("unix", path)
+	if err != nil {
+		return err
+	}
+	b.listeners = append(b.listeners, listener{l, "unix"})
+	return os.Chmod(path, perm)
+}
+
+// URLs returns a URL for each listener: plain TCP first, then TLS, then the Unix socket.
+func (b *Broker) URLs() []string {
+	urls := make([]string, len(b.listeners))
+	for i, l := range b.listeners {
+		u := url.URL{Scheme: l.scheme, Host: l.Addr().String()}
+		if l.scheme == "unix" {
+			u.Host, u.Path = "", u.Host
+		}
+		urls[i] = u.String()
+	}
+	return urls
+}
