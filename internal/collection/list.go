@@ -163,16 +163,6 @@ func (l *List) locate(i int) (at, within int) {
 	return at, i
 }
 
-// Peek returns the item at one end. The list must not be empty.
-func (l *List) Peek(end End) []byte {
-	c := l.slots[l.first]
-	if end == Back {
-		c = l.slots[len(l.slots)-1]
-	}
-	item, _ := unpack(c.run(), end)
-	return item
-}
-
 // At returns item i.
 func (l *List) At(i int) []byte {
 	at, within := l.locate(i)
@@ -284,14 +274,14 @@ func (l *List) Remove(from End, item []byte, limit int) (removed int) {
 	return removed
 }
 
-// Contains reports whether the list has an item, looking from one end.
-func (l *List) Contains(from End, item []byte) bool {
-	for _, other := range l.Walk(from, 0) {
+// Index returns the index of the item equal to this one that is nearest to an end, or -1.
+func (l *List) Index(from End, item []byte) int {
+	for i, other := range l.Walk(from, 0) {
 		if bytes.Equal(other, item) {
-			return true
+			return i
 		}
 	}
-	return false
+	return -1
 }
 
 func (c *chunk) contains(from End, item []byte) bool {

@@ -64,8 +64,8 @@ func changeList(t *testing.T, r *rand.Rand, l *List, model []string) []string {
 		l.Push(end, []byte(item))
 		model = slices.Insert(model, 0, item)
 	case op < 94:
-		if peeked, got := string(l.Peek(end)), l.Pop(end); string(got) != model[0] || peeked != model[0] {
-			t.Fatalf("Peek, Pop = %.20q, %.20q, want %.20q", peeked, got, model[0])
+		if got := l.Pop(end); string(got) != model[0] {
+			t.Fatalf("Pop = %.20q, want %.20q", got, model[0])
 		}
 		model = model[1:]
 	case op < 99:

@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 )
@@ -14,6 +15,14 @@ const (
 type Item struct {
 	Score  float64
 	Member string
+}
+
+// Compare orders two items as a sorted set does.
+func (a Item) Compare(b Item) int {
+	if a.Score != b.Score {
+		return cmp.Compare(a.Score, b.Score)
+	}
+	return cmp.Compare(a.Member, b.Member)
 }
 
 func (a *Item) less(b *Item) bool {

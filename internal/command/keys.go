@@ -47,8 +47,7 @@ func del(c *engine.Call) error {
 	deleted := 0
 	for _, name := range c.Args[1:] {
 		if k := c.DB().Lookup(name); k != nil {
-			k.Delete()
-			c.Notify(config.EventGeneric, "del", k)
+			deleteKey(c, k)
 			deleted++
 		}
 	}
@@ -114,9 +113,11 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 	if from == nil {
 		return false, errNoSuchKey
 	}
-	if old := c.DB().Lookup(c.Args[2]); old == from || old != nil && !replace {
+	old := c.DB().Lookup(c.Args[2])
+	if old == from || old != nil && !replace {
 		return false, nil
 	}
+	overwriting(c, old, from.Type())
 	to := from.Move(c.DB(), c.Args[2])
 	c.Notify(config.EventGeneric, "rename_from", from)
 	c.Notify(config.EventGeneric, "rename_to", to)
@@ -137,9 +138,9 @@ func keys(c *engine.Call) error {
 }
 
 func scan(c *engine.Call) error {
-	cursor, err := strconv.ParseUint(string(c.Args[1]), 10, 64)
+	cursor, err := parseCursor(c.Args[1])
 	if err != nil {
-		return engine.Error("ERR invalid cursor")
+		return err
 	}
 	pattern, count, kind := "*", int64(10), ""
 	o := options{args: c.Args[2:]}

@@ -76,7 +76,7 @@ func (p *replayer) next() {
 	case opMove:
 		p.key.Move(p.ks.DB(p.index()), p.Bytes())
 	case opCopy:
-		p.key.CopyFrom(p.ks.DB(p.index()).keys[p.Text()])
+		p.key.cloneFrom(p.ks.DB(p.index()).keys[p.Text()])
 	case opFlush:
 		p.ks.Flush(p.index())
 	case opSwap:

@@ -100,12 +100,6 @@ func (k *Key) Move(to *DB, name []byte) *Key {
 	return target
 }
 
-// CopyFrom gives the key a copy of another's value, which must not be a stream.
-func (k *Key) CopyFrom(source *Key) {
-	k.record(opCopy).Len(source.db.index).String(source.Name)
-	k.value, k.modified = source.value.(cloner).clone(), true
-}
-
 // change opens an effect on the key's contents. The caller writes what the
 // value's replay method reads, and then makes the change.
 func (k *Key) change() *codec.Writer {

@@ -35,10 +35,10 @@ func (db *DB) List(name []byte) (List, error) {
 }
 
 // CreateList makes an empty list.
-func (db *DB) CreateList(name []byte) List {
-	k := db.Create(name, TypeList)
-	return List{k.value.(listValue).List, k}
-}
+func (db *DB) CreateList(name []byte) List { return db.Create(name, TypeList).List() }
+
+// List returns the key's value, which must be a list.
+func (k *Key) List() List { return List{k.value.(listValue).List, k} }
 
 // Push adds an item at one end.
 func (l List) Push(end collection.End, item []byte) {
@@ -73,7 +73,7 @@ func (l List) Insert(i int, item []byte) {
 // Remove deletes up to limit items equal to item, starting from one end, and
 // returns how many it deleted.
 func (l List) Remove(from collection.End, item []byte, limit int) int {
-	if !l.Contains(from, item) {
+	if l.Index(from, item) < 0 {
 		return 0
 	}
 	l.Key.change().Uint(listRemove).Uint(uint64(from)).Bytes(item).Len(limit)

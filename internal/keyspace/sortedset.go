@@ -31,9 +31,11 @@ func (db *DB) SortedSet(name []byte) (SortedSet, error) {
 
 // CreateSortedSet makes an empty sorted set.
 func (db *DB) CreateSortedSet(name []byte) SortedSet {
-	k := db.Create(name, TypeSortedSet)
-	return SortedSet{k.value.(sortedSetValue).SortedSet, k}
+	return db.Create(name, TypeSortedSet).SortedSet()
 }
+
+// SortedSet returns the key's value, which must be a sorted set.
+func (k *Key) SortedSet() SortedSet { return SortedSet{k.value.(sortedSetValue).SortedSet, k} }
 
 // Set gives a member a score and reports whether the member is new.
 func (z SortedSet) Set(member []byte, score float64) bool {

@@ -26,10 +26,10 @@ func (db *DB) String(name []byte) (String, error) {
 }
 
 // CreateString makes an empty string.
-func (db *DB) CreateString(name []byte) String {
-	k := db.Create(name, TypeString)
-	return String{k, k.value.(*stringValue)}
-}
+func (db *DB) CreateString(name []byte) String { return db.Create(name, TypeString).Text() }
+
+// Text returns the key's value, which must be a string.
+func (k *Key) Text() String { return String{k, k.value.(*stringValue)} }
 
 // Bytes returns the string, which is valid until it next changes.
 func (s String) Bytes() []byte {

@@ -38,6 +38,7 @@ const (
 	tagRestoreCounters
 	tagRestoreWaiting
 	tagRestoreBody
+	tagRestorePage
 )
 
 var decoders = [...]func(*codec.Reader) Change{
@@ -65,6 +66,7 @@ var decoders = [...]func(*codec.Reader) Change{
 	tagRestoreCounters: decodeRestoreCounters,
 	tagRestoreWaiting:  decodeRestoreWaiting,
 	tagRestoreBody:     decodeRestoreBody,
+	tagRestorePage:     decodeRestorePage,
 }
 
 // Apply writes a change to the log and makes it.

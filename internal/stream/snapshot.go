@@ -59,18 +59,25 @@ func (g *Group) snapshot() *Group {
 // Save writes the changes that rebuild the stream from New, each to the writer
 // that next returns. Flush must have run.
 func (snap *Snapshot) Save(next func() *codec.Writer) {
-	s := &snap.stream
-	head := restoreHead{s.info, s.maxTrimmed, s.origin, s.All(), snap.blockCount(), s.tokens, s.dedup.added - int64(s.dedup.records.size), s.dedup.duplicates, s.reordered}
-	head.encode(next())
-	if s.holes != nil {
-		holes := func(yield func(Run) bool) { s.holes.Scan(func(to, from uint64) bool { return yield(Run{from, to}) }) }
-		inBatches(holes, func(runs []Run) { restoreHoles(runs).encode(next()) })
-	}
+	snap.stream.saveHead(next, snap.blockCount())
 	for blocks := range snap.Stored() {
 		for batch := range slices.Chunk(blocks, savedItems) {
 			restoreBlocks(batch).encode(next())
 		}
 	}
+	snap.stream.saveExtras(next)
+}
+
+func (s *Stream) saveHead(next func() *codec.Writer, storedBlocks int) {
+	head := restoreHead{s.info, s.maxTrimmed, s.origin, s.All(), storedBlocks, s.tokens, s.dedup.added - int64(s.dedup.records.size), s.dedup.duplicates, s.reordered}
+	head.encode(next())
+	if s.holes != nil {
+		holes := func(yield func(Run) bool) { s.holes.Scan(func(to, from uint64) bool { return yield(Run{from, to}) }) }
+		inBatches(holes, func(runs []Run) { restoreHoles(runs).encode(next()) })
+	}
+}
+
+func (s *Stream) saveExtras(next func() *codec.Writer) {
 	if s.extras == &none {
 		return
 	}

@@ -1,0 +1,258 @@
+package command
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/weir/weir/internal/collection"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/keyspace"
+)
+
+// operand is a set or a sorted set in a union, an intersection or a difference.
+// A set's members all score 1.
+type operand struct {
+	set    *collection.Hash
+	sorted *collection.SortedSet
+	weight float64
+}
+
+func (o operand) size() int {
+	if o.sorted != nil {
+		return o.sorted.Len()
+	}
+	return o.set.Len()
+}
+
+func (o operand) all(yield func(collection.Item) bool) {
+	if o.sorted != nil {
+		o.sorted.Range(0, o.size(), false)(yield)
+		return
+	}
+	o.set.All(func(member, _ string) bool { return yield(collection.Item{Score: 1, Member: member}) })
+}
+
+func (o operand) score(member string) (float64, bool) {
+	if o.sorted != nil {
+		return o.sorted.Score([]byte(member))
+	}
+	return 1, o.set.Has([]byte(member))
+}
+
+// aggregate is how the scores of a member in several operands become one.
+type aggregate uint8
+
+const (
+	aggregateSum aggregate = iota
+	aggregateMin
+	aggregateMax
+	aggregateCount
+)
+
+type operands struct {
+	list      []operand
+	aggregate aggregate
+}
+
+func lookupOperands(c *engine.Call, names [][]byte, allowSorted bool) (in operands, err error) {
+	for _, name := range names {
+		s, err := c.DB().Set(name)
+		o := operand{set: s.Hash, weight: 1}
+		if err != nil && allowSorted {
+			var z keyspace.SortedSet
+			z, err = c.DB().SortedSet(name)
+			o.sorted = z.SortedSet
+		}
+		if err != nil {
+			return operands{}, err
+		}
+		in.list = append(in.list, o)
+	}
+	return in, nil
+}
+
+func (in operands) weigh(o operand, score float64) float64 {
+	if in.aggregate == aggregateCount {
+		return o.weight
+	}
+	return score * o.weight
+}
+
+// merge folds one more weighted score into a total.
+func (in operands) merge(total, score float64) float64 {
+	switch {
+	case in.aggregate == aggregateSum || in.aggregate == aggregateCount:
+		return zeroIfNaN(total + score)
+	case in.aggregate == aggregateMin && score < total, in.aggregate == aggregateMax && score > total:
+		return score
+	}
+	return total
+}
+
+func zeroIfNaN(f float64) float64 {
+	if math.IsNaN(f) {
+		return 0
+	}
+	return f
+}
+
+func (in operands) smallestFirst() []operand {
+	slices.SortStableFunc(in.list, func(a, b operand) int { return a.size() - b.size() })
+	return in.list
+}
+
+// setOperation yields each member of a result once, in no particular order.
+type setOperation func(operands) iter.Seq[collection.Item]
+
+func union(in operands) iter.Seq[collection.Item] {
+	var items []collection.Item
+	places := map[string]int{}
+	for _, o := range in.smallestFirst() {
+		for it := range o.all {
+			it.Score = zeroIfNaN(in.weigh(o, it.Score))
+			if i, found := places[it.Member]; found {
+				items[i].Score = in.merge(items[i].Score, it.Score)
+			} else {
+				places[it.Member], items = len(items), append(items, it)
+			}
+		}
+	}
+	return slices.Values(items)
+}
+
+func intersection(in operands) iter.Seq[collection.Item] {
+	return filterFirst(in.smallestFirst(), func(it *collection.Item) bool {
+		it.Score = zeroIfNaN(in.weigh(in.list[0], it.Score))
+		for _, o := range in.list[1:] {
+			score, found := o.score(it.Member)
+			if !found {
+				return false
+			}
+			it.Score = in.merge(it.Score, in.weigh(o, score))
+		}
+		return true
+	})
+}
+
+// difference either looks each member up in every other operand or, where they
+// are many and small, gathers them first.
+func difference(in operands) iter.Seq[collection.Item] {
+	if len(in.list) == 0 {
+		return filterFirst(nil, nil)
+	}
+	var large []operand
+	gathered := map[string]bool{}
+	for _, o := range in.list[1:] {
+		if o.size() >= in.list[0].size()/4 {
+			large = append(large, o)
+			continue
+		}
+		for it := range o.all {
+			gathered[it.Member] = true
+		}
+	}
+	return filterFirst(in.list, func(it *collection.Item) bool {
+		return !gathered[it.Member] && !slices.ContainsFunc(large, func(o operand) bool {
+			_, found := o.score(it.Member)
+			return found
+		})
+	})
+}
+
+// filterFirst yields the items of the first operand that keep accepts, and may have rescored.
+func filterFirst(list []operand, keep func(*collection.Item) bool) iter.Seq[collection.Item] {
+	return func(yield func(collection.Item) bool) {
+		if len(list) == 0 {
+			return
+		}
+		var it collection.Item
+		for it = range list[0].all {
+			if keep(&it) && !yield(it) {
+				return
+			}
+		}
+	}
+}
+
+// parseCardLimit reads the options of SINTERCARD and ZINTERCARD. Zero is no limit.
+func parseCardLimit(args [][]byte) (limit int, err error) {
+	o := options{args: args}
+	for o.more() {
+		o.require(o.take("LIMIT", 1), errSyntax)
+		limit = o.atLeast(0, engine.Error("ERR LIMIT can't be negative"))
+	}
+	return limit, o.err
+}
+
+func countCommon(in operands, limit int) (n int) {
+	for range intersection(in) {
+		if n++; n == limit {
+			break
+		}
+	}
+	return n
+}
+
+// lookupCountedOperands reads "numkeys key...", and returns the arguments that follow.
+func lookupCountedOperands(c *engine.Call, args [][]byte) (in operands, rest [][]byte, err error) {
+	n, err := parseInt(args[0])
+	switch {
+	case err != nil:
+		return in, nil, err
+	case n < 1:
+		return in, nil, engine.Errorf("ERR at least 1 input key is needed for '%s' command", c.Command.Name)
+	case n >= int64(len(args)):
+		return in, nil, errSyntax
+	}
+	in, err = lookupOperands(c, args[1:n+1], true)
+	return in, args[n+1:], err
+}
+
+func zintercard(c *engine.Call) error {
+	in, rest, err := lookupCountedOperands(c, c.Args[1:])
+	limit, badArg := parseCardLimit(rest)
+	return replyCount(c, countCommon(in, limit), cmp.Or(err, badArg))
+}
+
+// combineSorted makes ZUNION, ZINTER, ZDIFF and, being writes, their STORE forms.
+func combineSorted(op setOperation, weighted bool) func(*engine.Call) error {
+	return func(c *engine.Call) error {
+		args, storing, withScores := c.Args[1:], c.Command.Is(write), false
+		if storing {
+			args = args[1:]
+		}
+		in, rest, err := lookupCountedOperands(c, args)
+		o := options{args: rest}
+		for o.fail(err); o.more(); {
+			switch {
+			case weighted && o.take("WEIGHTS", len(in.list)):
+				for i := range in.list {
+					weight, ok := parseFloat(o.next())
+					o.require(ok, engine.Error("ERR weight value is not a float"))
+					in.list[i].weight = weight
+				}
+			case weighted && o.take("AGGREGATE", 1):
+				word := o.next()
+				i := slices.IndexFunc([]string{"SUM", "MIN", "MAX", "COUNT"}, func(name string) bool { return is(word, name) })
+				o.require(i >= 0, errSyntax)
+				in.aggregate = aggregate(i)
+			case !storing && o.take("WITHSCORES", 0):
+				withScores = true
+			default:
+				o.fail(errSyntax)
+			}
+		}
+		if o.err != nil {
+			return o.err
+		}
+		result := slices.SortedFunc(op(in), collection.Item.Compare)
+		if storing {
+			storeSorted(c, result)
+		} else {
+			writeScored(c, len(result), slices.Values(result), withScores)
+		}
+		return nil
+	}
+}

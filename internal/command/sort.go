@@ -1,0 +1,225 @@
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/weir/weir/internal/acl"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/keyspace"
+)
+
+const sortCategories = acl.List | acl.Set | acl.SortedSet | acl.Dangerous
+
+var sortCommands = []*engine.Command{
+	{Name: "sort", Arity: -2, Flags: stores, Categories: sortCategories, Keys: sortKeys, Handler: sortItems,
+		Summary: "Sorts a list, a set or a sorted set, and may store the result."},
+	{Name: "sort_ro", Arity: -2, Flags: readOnly, Categories: sortCategories, Keys: keyAt(1, reads), Handler: sortItems,
+		Summary: "Sorts a list, a set or a sorted set."},
+}
+
+var sortKeys = append(keyAt(1, reads), engine.KeySpec{Access: writes, Locate: func(args [][]byte) (first, last int) {
+	s, _ := parseSorting(args, true)
+	return s.storeAt, s.storeAt
+}})
+
+// sorting is the options of SORT.
+type sorting struct {
+	by                          []byte // nil to sort by the items themselves
+	unsorted, alpha, descending bool
+	offset, limit               int64
+	gets                        [][]byte
+	storeAt                     int // the position of the key to store in, or zero
+}
+
+func parseSorting(args [][]byte, mayStore bool) (sorting, error) {
+	s, o := sorting{limit: -1}, options{args: args[2:]}
+	for o.more() {
+		switch {
+		case o.take("ASC", 0):
+			s.descending = false
+		case o.take("DESC", 0):
+			s.descending = true
+		case o.take("ALPHA", 0):
+			s.alpha = true
+		case o.take("LIMIT", 2):
+			s.offset, s.limit = o.int(), o.int()
+		case o.take("BY", 1):
+			s.by = o.next()
+			s.unsorted = s.unsorted || !bytes.Contains(s.by, []byte("*"))
+		case o.take("GET", 1):
+			s.gets = append(s.gets, o.next())
+		case mayStore && o.take("STORE", 1):
+			s.storeAt = len(args) - len(o.args)
+			o.next()
+		default:
+			o.fail(errSyntax)
+		}
+	}
+	return s, o.err
+}
+
+// fetch returns what a pattern such as "user:*" or "user:*->name" gives for an
+// item, or nil. The user must be allowed to read each key that it names.
+func fetch(c *engine.Call, pattern, item []byte) ([]byte, error) {
+	if string(pattern) == "#" {
+		return item, nil
+	}
+	prefix, suffix, found := bytes.Cut(pattern, []byte("*"))
+	if !found {
+		return nil, nil
+	}
+	keySuffix, field, _ := bytes.Cut(suffix, []byte("->"))
+	if len(field) > 0 {
+		suffix = keySuffix
+	}
+	name := slices.Concat(prefix, item, suffix)
+	if err := c.AuthorizeKey(name, reads); err != nil {
+		return nil, err
+	}
+	if len(field) > 0 {
+		h, _ := c.DB().Hash(name) // a key of another type reads as missing
+		if value, found := h.Get(field); found {
+			return []byte(value), nil
+		}
+	} else if s, _ := c.DB().String(name); s.Key != nil {
+		return append([]byte{}, s.Bytes()...), nil
+	}
+	return nil, nil
+}
+
+// itemsOf returns the items of a key, which may be missing.
+func itemsOf(c *engine.Call, k *keyspace.Key) (items [][]byte, err error) {
+	if k != nil && k.Type() == keyspace.TypeList {
+		for _, item := range k.List().Walk(front, 0) {
+			items = append(items, item)
+		}
+		return items, nil
+	}
+	in, err := lookupOperands(c, c.Args[1:2], true)
+	for _, o := range in.list {
+		for it := range o.all {
+			items = append(items, []byte(it.Member))
+		}
+	}
+	return items, err
+}
+
+// sortEntry is an item with what it is sorted by.
+type sortEntry struct {
+	item, text []byte
+	number     float64
+}
+
+func (s *sorting) sort(c *engine.Call, items [][]byte) (err error) {
+	entries, fetchedBytes := make([]sortEntry, len(items)), 0
+	for i, item := range items {
+		e, ok := sortEntry{item: item, text: item}, true
+		if s.by != nil {
+			if e.text, err = fetch(c, s.by, item); err != nil {
+				return err
+			}
+			if fetchedBytes += len(e.text); fetchedBytes > maxRepeatedBytes {
+				return errTooLarge
+			}
+		}
+		switch {
+		case e.text == nil:
+		case s.alpha:
+			e.number = 1 // after those with nothing to sort by
+		default:
+			e.number, ok = parseFloat(e.text)
+		}
+		if !ok {
+			return engine.Error("ERR One or more scores can't be converted into double")
+		}
+		if entries[i] = e; !s.alpha {
+			entries[i].text = item // which breaks ties
+		}
+	}
+	order := func(a, b sortEntry) int {
+		if s.descending {
+			a, b = b, a
+		}
+		if a.number != b.number {
+			return cmp.Compare(a.number, b.number)
+		}
+		return bytes.Compare(a.text, b.text)
+	}
+	if s.alpha && s.by != nil { // the only case in which different items tie
+		slices.SortStableFunc(entries, order)
+	} else {
+		slices.SortFunc(entries, order)
+	}
+	for i, e := range entries {
+		items[i] = e.item
+	}
+	return nil
+}
+
+// project applies LIMIT and GET.
+func (s *sorting) project(c *engine.Call, items [][]byte) (result [][]byte, err error) {
+	if items = items[min(max(s.offset, 0), int64(len(items))):]; s.limit >= 0 {
+		items = items[:min(s.limit, int64(len(items)))]
+	}
+	if s.gets == nil {
+		return items, nil
+	}
+	const overheadBytes = 24
+	size := 0
+	for _, item := range items {
+		for _, pattern := range s.gets {
+			value, err := fetch(c, pattern, item)
+			if size += len(value) + overheadBytes; err != nil || size > maxRepeatedBytes {
+				return nil, cmp.Or(err, error(errTooLarge))
+			}
+			result = append(result, value)
+		}
+	}
+	return result, nil
+}
+
+func sortItems(c *engine.Call) error {
+	s, err := parseSorting(c.Args, c.Command.Is(write))
+	if err != nil {
+		return err
+	}
+	k := c.DB().Lookup(c.Args[1])
+	items, err := itemsOf(c, k)
+	isSet := k != nil && k.Type() == keyspace.TypeSet
+	if s.unsorted && isSet && (s.storeAt > 0 || c.Atomic()) {
+		s.unsorted, s.alpha, s.by = false, true, nil // a set has no order of its own to keep
+	}
+	switch {
+	case err != nil:
+	case !s.unsorted:
+		err = s.sort(c, items)
+	case s.descending && !isSet:
+		slices.Reverse(items)
+	}
+	if err == nil {
+		items, err = s.project(c, items)
+	}
+	switch {
+	case err != nil:
+		return err
+	case s.storeAt == 0:
+		c.Array(len(items))
+		for _, item := range items {
+			if item == nil {
+				c.Null()
+			} else {
+				c.Bulk(item)
+			}
+		}
+	case storeResult(c, c.Args[s.storeAt], keyspace.TypeList, len(items)):
+		l := c.DB().CreateList(c.Args[s.storeAt])
+		for _, item := range items {
+			l.Push(back, item)
+		}
+		c.Notify(config.EventList, "sortstore", l.Key)
+	}
+	return nil
+}
