@@ -160,6 +160,12 @@ func (s *scripting) invoke(args [][]byte) error {
 	}
 }
 
+// UsedBytes implements script.Host.
+func (s *scripting) UsedBytes() int {
+	keys := s.call.Keyspace()
+	return int(keys.MemoryBytes()) + keys.BatchBytes()
+}
+
 // Permitted implements script.Host.
 func (s *scripting) Permitted(args [][]byte) (bool, error) {
 	switch cmd, err := s.call.Table().Find(args); {

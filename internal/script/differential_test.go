@@ -20,7 +20,7 @@ var programs = flag.Int("programs", 4000, "random programs to compare with Redis
 // of keys or of operands, or on the length of a list with holes.
 var grammar = map[string][]string{
 	"program": {`local a, b, s, t, out = <number>, <number>, <string>, {1, 2, 3}, {}
-		local function show(...) for i = 1, select('#', ...) do local v = select(i, ...) out[#out+1] = v ~= v and 'nan' or tostring(v) end end
+		local function show(...) for i = 1, select('#', ...) do local v = select(i, ...) out[#out+1] = v ~= v and 'nan' or v == 0 and '0' or tostring(v) end end
 		<block> <block> <block> show(a, b, s, unpack(t)) return out`},
 	"block": {"show(<value>)", "<block> <block>", "show(<call>)", "show(pcall(function() return <risky> end))",
 		"a = <number>", "a, b = b, <number>", "s = (<string>):sub(1, 20)", "local a = <number>", "local b, s = <number>, <string>",

@@ -69,6 +69,7 @@ func TestRunawayMemoryEndsTheScript(t *testing.T) {
 		"cmsgpack.unpack(string.rep('\\220\\255\\255', 5000) .. string.rep('\\0', 70000))",
 		"cjson.encode_sparse_array(false, 0) cjson.encode({[2^40] = 1})",
 		"while true do coroutine.wrap(function() coroutine.yield() end)() end",
+		"for i = 1, 1000 do redis.call('grow') end",
 		shared + "return t",
 		shared + "cjson.encode(t)",
 		shared + "cmsgpack.pack(t)",

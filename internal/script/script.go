@@ -20,6 +20,9 @@ type Host interface {
 	// Call runs a command and returns its reply in the given RESP version.
 	// Neither side may keep the other's bytes past the next Call.
 	Call(args [][]byte, proto int) (reply []byte)
+	// UsedBytes says how much memory the server's data takes. A script is
+	// charged for its growth, since a short command can copy a large value.
+	UsedBytes() int
 	// Permitted reports whether the script's user may run a command. Its
 	// error, an error reply's text, says that there is no such command.
 	Permitted(args [][]byte) (bool, error)
@@ -48,9 +51,11 @@ type Runner struct {
 	keys, argv *lua.Table
 	json       *jsonCodec
 
-	host    Host
-	proto   int // the RESP version that redis.call speaks
-	command commandBuffer
+	host      Host
+	proto     int // the RESP version that redis.call speaks
+	usedBytes int // the most that the host has reported
+	logged    int
+	command   commandBuffer
 }
 
 // NewRunner returns a Runner with an empty cache.
@@ -94,7 +99,7 @@ type Invocation struct {
 // nothing and returns the text of an error reply.
 func (r *Runner) Run(w *resp.Writer, script *Script, in Invocation) (problem error) {
 	s, start := r.state, len(w.Buf)
-	r.host, r.proto = in.Host, 2
+	r.host, r.proto, r.usedBytes, r.logged = in.Host, 2, in.Host.UsedBytes(), 0
 	s.Run(in.Limits, func() {
 		r.fill(r.keys, in.Keys)
 		r.fill(r.argv, in.Args)

@@ -13,13 +13,15 @@ import (
 	"github.com/weir/weir/internal/resptest"
 )
 
-// bench is a Runner whose host echoes each command, except that "raw X" has the reply X.
+// bench is a Runner whose host echoes each command, except that "raw X" has
+// the reply X. The command "grow" makes the host use more memory.
 type bench struct {
 	*Runner
 	t      testing.TB
 	limits Limits
 	proto  int
 	logged []string
+	stored [][]byte
 }
 
 func newBench(t testing.TB) *bench {
@@ -30,8 +32,15 @@ func (b *bench) Call(args [][]byte, _ int) []byte {
 	if string(args[0]) == "raw" {
 		return args[1]
 	}
+	if string(args[0]) == "grow" {
+		b.stored = append(b.stored, make([]byte, growthBytes))
+	}
 	return resp.AppendBulk(nil, bytes.Join(args, []byte(" ")))
 }
+
+const growthBytes = 100_000
+
+func (b *bench) UsedBytes() int { return len(b.stored) * growthBytes }
 
 func (b *bench) Permitted([][]byte) (bool, error) { return true, nil }
 
@@ -108,6 +117,9 @@ func TestLog(t *testing.T) {
 	b.eval("redis.log(redis.LOG_NOTICE, 'a', 1) redis.log(0, string.rep('x', 5000), 'y')")
 	if len(b.logged) != 2 || b.logged[0] != "2 a 1" || len(b.logged[1]) != len("0 ")+maxLogBytes {
 		t.Errorf("logged %.80q", b.logged)
+	}
+	if b.eval("for i = 1, 5000 do redis.log(0, i) end"); len(b.logged) != 2+maxLogLines {
+		t.Errorf("logged %d messages", len(b.logged))
 	}
 }
 

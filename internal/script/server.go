@@ -13,6 +13,7 @@ const (
 	replicateAll = 3
 	maxLogLevel  = 3
 	maxLogBytes  = 1024
+	maxLogLines  = 1000
 )
 
 // serverLibrary returns the table that scripts know as redis and as server.
@@ -65,7 +66,7 @@ func (b *commandBuffer) build(s *lua.State, values lua.Args) (args [][]byte, pro
 	if len(values) == 0 {
 		return nil, "ERR Please specify at least one argument for this redis lib call"
 	}
-	const argumentBytes = 32 // room for a number, and a guess at what the server spends on any argument
+	const argumentBytes = 32 // room for a number
 	size := 0
 	for _, v := range values {
 		size += len(v.Str()) + argumentBytes
@@ -106,6 +107,10 @@ func (r *Runner) execute(s *lua.State, values lua.Args) (result lua.Value, faile
 		return failure(s, problem), true
 	}
 	reply := r.host.Call(args, r.proto)
+	if used := r.host.UsedBytes(); used > r.usedBytes {
+		s.Charge(used - r.usedBytes)
+		r.usedBytes = used
+	}
 	result, _ = readReply(s, reply)
 	return result, len(reply) > 0 && reply[0] == '-'
 }
@@ -156,6 +161,9 @@ func (r *Runner) log(s *lua.State, args lua.Args) lua.Value {
 		raise(s, "ERR First argument must be a number (log level).")
 	case lua.Unsigned(level) > maxLogLevel:
 		raise(s, "ERR Invalid log level.")
+	}
+	if r.logged++; r.logged > maxLogLines {
+		return lua.None
 	}
 	var message []byte
 	for _, v := range args[1:] {

@@ -15,7 +15,7 @@ const (
 	maxTokens      = 200_000
 	maxNesting     = 1000
 	maxLocals      = 200
-	maxUpvalues    = 255
+	maxUpvalues    = 60
 
 	// bytesPerToken is a generous figure for the memory that compiled code takes.
 	bytesPerToken = 128
