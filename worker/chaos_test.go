@@ -45,6 +45,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func TestIntegrationChaos(t *testing.T) {
+	broker := testenv.Weir(t)
+	runChaos(t, 100_000, broker.URL(), func() {
+		broker.Kill()
+		broker.Start()
+	})
+}
+
 func TestIntegrationChaosOnRedis(t *testing.T) {
 	broker := testenv.Redis(t, "--appendonly", "yes", "--appendfsync", "always")
 	runChaos(t, 5*chaosRound, broker.URL(), func() {

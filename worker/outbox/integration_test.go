@@ -15,7 +15,3 @@ import (
 func TestIntegrationPostgreSQL(t *testing.T) {
 	testOutbox(t, sqltest.Open(t, "pgx", testenv.Postgres(t)), outbox.PostgreSQL, testenv.Valkey(t).URL())
 }
-
-func TestIntegrationSQLite(t *testing.T) {
-	testOutbox(t, sqltest.SQLite(t), outbox.SQLite, testenv.Redis(t).URL())
-}

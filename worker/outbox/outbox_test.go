@@ -8,10 +8,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/weirtest"
 	"github.com/weir/weir/worker"
 	"github.com/weir/weir/worker/internal/sqltest"
 	"github.com/weir/weir/worker/outbox"
 )
+
+func TestSQLite(t *testing.T) {
+	testOutbox(t, sqltest.SQLite(t), outbox.SQLite, weirtest.Start(t).URL())
+}
 
 type fixture struct {
 	*testing.T

@@ -1,0 +1,100 @@
+package worker_test
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/weirtest"
+	"github.com/weir/weir/worker"
+)
+
+func TestEmbedded(t *testing.T) {
+	t.Parallel()
+	runSuite(t, weirtest.Start(t).URL(), anyServer, singleServer)
+}
+
+func TestRestart(t *testing.T) {
+	t.Parallel()
+	options := weir.Options{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}
+	broker, err := weir.Open(options)
+	must(t, err)
+	t.Cleanup(func() { broker.Close() })
+	_, port, err := net.SplitHostPort(broker.Addr())
+	must(t, err)
+	options.Settings = map[string]string{"port": port}
+
+	e := newEnv(t, broker.URL())
+	messages := e.collect(e.topic(), worker.Config{})
+	next := e.follow(worker.FromStart)
+	e.publish(e.topic(), 1)
+	receive(t, messages)
+	next("1")
+	e.drained(e.topic())
+
+	must(t, broker.Close())
+	eventually(t, "the client finds the broker gone", func() bool {
+		_, err := e.topic().Backlog(t.Context(), e.client, "g")
+		return err != nil && strings.Contains(err.Error(), "dial")
+	})
+	published := make(chan error, 1)
+	go func() {
+		_, err := e.topic().Publish(context.Background(), e.client, 2)
+		published <- err
+	}()
+	eventually(t, "the port is free again", func() bool {
+		reopened, err := weir.Open(options)
+		if err == nil {
+			broker = reopened
+		}
+		return err == nil
+	})
+	must(t, receive(t, published))
+	if m := receive(t, messages); m.Value != 2 {
+		t.Errorf("got %+v", m)
+	}
+	next("2")
+}
+
+func TestImportsNoBroker(t *testing.T) {
+	t.Parallel()
+	out, err := exec.Command("go", "list", "-deps", ".", "./outbox", "./inbox", "./otelworker").Output()
+	must(t, err)
+	allowed := regexp.MustCompile(`^/(worker|internal/(dial|follow|produce)$)`)
+	for _, path := range strings.Fields(string(out)) {
+		if rest, ours := strings.CutPrefix(path, "github.com/weir/weir"); ours && !allowed.MatchString(rest) {
+			t.Errorf("the library imports %s", path)
+		}
+	}
+}
+
+// Each paragraph of Go in the guide is a copy of code that the tests run.
+func TestGuideIsRun(t *testing.T) {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	var run string
+	for _, path := range []string{"example_test.go", "workertest/workertest_test.go", "otelworker/otelworker_test.go"} {
+		source, err := os.ReadFile(path)
+		must(t, err)
+		run += squeeze(string(source))
+	}
+	guide, err := os.ReadFile(filepath.Join("..", "docs", "worker.md"))
+	must(t, err)
+	blocks := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllStringSubmatch(string(guide), -1)
+	if len(blocks) == 0 {
+		t.Fatal("the guide has no Go")
+	}
+	for _, block := range blocks {
+		for _, paragraph := range regexp.MustCompile(`\n\r?\n`).Split(block[1], -1) {
+			if !strings.Contains(run, squeeze(paragraph)) {
+				t.Errorf("no test runs:\n%s", paragraph)
+			}
+		}
+	}
+}
