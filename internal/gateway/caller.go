@@ -78,13 +78,11 @@ func (c *caller) may(a action, name string) error {
 	return nil
 }
 
-func (c *caller) followStream(ctx context.Context, key, cursor string) (source, error) {
-	if err := c.may(readStream, key); err != nil {
+func (c *caller) followStream(ctx context.Context, start streamStart) (source, error) {
+	if err := c.may(readStream, start.key); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
-	return c.gateway.hubs.followStream(ctx, c.client, key, cursor)
+	return c.gateway.hubs.followStream(ctx, c.client, start)
 }
 
 func (c *caller) followChannel(topic follow.Topic) (source, error) {

@@ -200,7 +200,7 @@ func servePoll(w http.ResponseWriter, r *request) error {
 	ctx, cancel := r.caller.session()
 	defer cancel()
 	defer context.AfterFunc(r.Context(), cancel)()
-	src, err := r.caller.followStream(ctx, r.PathValue("key"), r.query.Get("after"))
+	src, err := r.caller.followStream(ctx, streamStart{key: r.PathValue("key"), cursor: r.query.Get("after"), noWait: wait == 0})
 	if err != nil {
 		return err
 	}
@@ -263,7 +263,7 @@ func serveStreamEvents(w http.ResponseWriter, r *request) error {
 	if cursor == "" {
 		cursor = r.query.Get("after")
 	}
-	src, err := r.caller.followStream(r.Context(), r.PathValue("key"), cursor)
+	src, err := r.caller.followStream(r.Context(), streamStart{key: r.PathValue("key"), cursor: cursor})
 	if err != nil {
 		return err
 	}

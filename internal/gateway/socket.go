@@ -169,13 +169,14 @@ func (s *socket) serve(message []byte) {
 
 func (s *socket) dispatch(r *socketRequest) error {
 	switch r.shape() {
-	case "subscribe stream":
-		return s.subscribe(r.Ref, func() (source, error) { return s.caller.followStream(s.ctx, string(*r.Stream), "") })
-	case "subscribe stream after":
-		if *r.After == "" {
-			return badRequest("after is empty: leave it out to start from now")
+	case "subscribe stream", "subscribe stream after":
+		start := streamStart{key: string(*r.Stream)}
+		if r.After != nil {
+			if start.cursor = *r.After; start.cursor == "" {
+				return badRequest("after is empty: leave it out to start from now")
+			}
 		}
-		return s.subscribe(r.Ref, func() (source, error) { return s.caller.followStream(s.ctx, string(*r.Stream), *r.After) })
+		return s.subscribe(r.Ref, func() (source, error) { return s.caller.followStream(s.ctx, start) })
 	case "subscribe channel":
 		return s.subscribe(r.Ref, func() (source, error) { return s.caller.followChannel(follow.Topic{Name: string(*r.Channel)}) })
 	case "subscribe pattern":

@@ -26,12 +26,20 @@ type streamFollower struct {
 	known follow.ID
 }
 
-// followStream starts after a cursor, or with "" from now.
-func (hs *hubs) followStream(ctx context.Context, client valkey.Client, key, cursor string) (source, error) {
+// streamStart says where a follower begins.
+type streamStart struct {
+	key    string
+	cursor string // "" for now
+	// noWait marks a follower that polls only once, and so cannot leave it to
+	// the pump to find out what the stream has.
+	noWait bool
+}
+
+func (hs *hubs) followStream(ctx context.Context, client valkey.Client, start streamStart) (source, error) {
 	f := &streamFollower{count: firstCount}
 	var err error
-	if cursor != "" {
-		if f.at, err = follow.ParseCursor(cursor); err != nil {
+	if start.cursor != "" {
+		if f.at, err = follow.ParseCursor(start.cursor); err != nil {
 			return nil, badRequest("cursor: %v", err)
 		}
 	}
@@ -39,14 +47,20 @@ func (hs *hubs) followStream(ctx context.Context, client valkey.Client, key, cur
 	if err != nil {
 		return nil, err
 	}
-	f.tail = h.joinTail(key)
+	f.tail = h.joinTail(start.key)
+	if epoch, ok := f.tail.vouchesFor(f.at); ok && start.cursor != "" && !start.noWait {
+		f.epoch = epoch
+		return f, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
 	state, epoch, err := f.tail.verify(ctx)
 	if err != nil {
 		f.close()
 		return nil, err
 	}
 	f.epoch, f.known = epoch, state.End().ID
-	if cursor == "" {
+	if start.cursor == "" {
 		f.at = state.End()
 	} else if state.Replaced(f.at) {
 		f.epoch-- // the cursor is from an earlier stream, and the first poll will say so

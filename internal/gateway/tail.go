@@ -3,10 +3,14 @@ package gateway
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/follow"
 )
+
+// vouchAge is how long a read stands as proof that the login may read the stream.
+const vouchAge = time.Second
 
 var errUnused = errors.New("nobody follows this any more")
 
@@ -20,6 +24,7 @@ type tail struct {
 	head    follow.Position // where the pump reads next
 	started bool            // head is known
 	epoch   int             // how many times the stream has been recreated
+	moved   time.Time       // when the pump last advanced head
 
 	// Guarded by hub.streamMu.
 	followers int // -1 once retired
@@ -92,6 +97,18 @@ func (t *tail) mark() mark {
 	return mark{t.head, t.epoch}
 }
 
+// vouchesFor reports whether p is a place that the pump has just read up to.
+// A long poll that comes back with it then needs no question to the server.
+func (t *tail) vouchesFor(p follow.Position) (epoch int, ok bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if p != follow.After(p.ID) || time.Since(t.moved) > vouchAge {
+		return 0, false
+	}
+	_, found := slices.BinarySearchFunc(t.chunks, p.ID, func(c *chunk, id follow.ID) int { return c.next.ID.Compare(id) })
+	return t.epoch, found
+}
+
 // verify asks the server for the stream's state, which also checks the login's
 // permissions, and makes sure that the window is of that same stream. It
 // returns the epoch that the state belongs to.
@@ -144,7 +161,7 @@ func (t *tail) extend(from mark, b follow.Batch) {
 	case b.Gap == follow.Recreated:
 		t.restartLocked()
 	default:
-		t.head = b.Next
+		t.head, t.moved = b.Next, time.Now()
 		t.pushLocked(c)
 	}
 }
