@@ -1,0 +1,99 @@
+//go:build integration
+
+package compat
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A family describes the random commands of one data type. In a template,
+// [some words] are there half the time, a|b is one of the two, and <name> is
+// one of the templates under that name in words or commonWords. A template
+// listed twice comes up twice as often.
+type family struct {
+	name     string
+	setup    []string
+	commands []string
+	words    map[string][]string
+}
+
+var commonWords = map[string][]string{
+	"value":  {"a|b|c|d|e|f", "a|b|c|d|e|f", "0|1|-1|12|007|1.5", "<empty>", "\x00\xff", strings.Repeat("long", 80)},
+	"values": {"<value>", "<value> <value>", "<value> <values>"},
+	"count":  {"0|1|1|2|3|5|100", "1|2|3", "-1|-2"},
+	"index":  {"0|1|2|3|100", "-1|-2|-3|-100"},
+}
+
+// junk is what a spoiled command may get in place of an argument.
+var junk = []string{"x", "", "0", "-1", "1.5", "99999999999999999999"}
+
+// A generator makes one repeatable sequence of commands.
+type generator struct {
+	rand *rand.Rand
+	tick int // rises with each <next>
+}
+
+func pick[T any](g *generator, from []T) T { return from[g.rand.IntN(len(from))] }
+
+// command returns one of the family's commands. One in twelve is spoiled, so
+// that error texts and the order of checks are compared too.
+func (g *generator) command(f *family) []string {
+	args := g.expand(f, pick(g, f.commands))
+	if len(args) < 3 || g.rand.IntN(12) > 0 {
+		return args
+	}
+	switch i := 2 + g.rand.IntN(len(args)-2); g.rand.IntN(3) {
+	case 0:
+		return slices.Delete(args, i, i+1)
+	case 1:
+		return append(args, pick(g, junk))
+	default:
+		args[i] = pick(g, junk)
+		return args
+	}
+}
+
+var (
+	optional    = regexp.MustCompile(`(?:^| )\[[^\[\]]* ?\]`)
+	placeholder = regexp.MustCompile(`<\w+>`)
+)
+
+func (g *generator) expand(f *family, template string) []string {
+	template = optional.ReplaceAllStringFunc(template, func(part string) string {
+		if g.rand.IntN(2) == 0 {
+			return ""
+		}
+		return " " + strings.Trim(part, " []")
+	})
+	var args []string
+	for word := range strings.FieldsSeq(template) {
+		word = pick(g, strings.Split(word, "|"))
+		name := strings.Trim(word, "<>")
+		if choices := slices.Concat(f.words[name], commonWords[name]); name != word && choices != nil {
+			args = append(args, g.expand(f, pick(g, choices))...)
+		} else {
+			args = append(args, placeholder.ReplaceAllStringFunc(word, g.builtin))
+		}
+	}
+	return args
+}
+
+// builtin expands the placeholders that may be part of a longer word.
+func (g *generator) builtin(name string) string {
+	switch name {
+	case "<empty>":
+		return ""
+	case "<bracket>":
+		return "["
+	case "<next>":
+		g.tick++
+		return strconv.Itoa(g.tick)
+	case "<recent>":
+		return strconv.Itoa(max(0, g.tick+1-g.rand.IntN(1+g.rand.IntN(40))))
+	}
+	panic("no words are listed for " + name)
+}
