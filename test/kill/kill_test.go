@@ -117,14 +117,15 @@ func (l *ledger) produce(t *testing.T, c *resptest.Conn, round, depth int) {
 
 // follow reads at the tip, where an entry that is not yet on disk would show.
 func (l *ledger) follow(t *testing.T, c *resptest.Conn) {
-	for id, body := "$", ""; ; {
-		reply := c.Do("XREAD", "BLOCK", "0", "STREAMS", "s", id)
+	for last := "$"; ; {
+		reply := c.Do("XREAD", "BLOCK", "0", "STREAMS", "s", last)
 		if !alive(t, reply) {
 			return
 		}
 		for _, entry := range reply.Items[0].Items[1].Items {
-			id, body = idAndBody(entry)
+			id, body := idAndBody(entry)
 			l.saw(t, id, body)
+			last = id
 		}
 	}
 }
