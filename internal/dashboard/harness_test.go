@@ -1,4 +1,4 @@
-package dashboard
+package dashboard_test
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/dashboard"
 	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/internal/httpaccess"
 	"github.com/weir/weir/internal/monitor"
@@ -32,7 +33,7 @@ func serve(t testing.TB, serverURL string) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := httptest.NewServer(guard.SameOrigin(New(pool, monitor.New(pool))))
+	server := httptest.NewServer(guard.SameOrigin(dashboard.New(pool, monitor.New(pool))))
 	t.Cleanup(server.Close)
 	t.Cleanup(pool.Close)
 	return &site{t, server.URL, "none"}
@@ -52,7 +53,7 @@ func (s *site) send(line string, headers ...string) *http.Response {
 		s.t.Fatal(err)
 	}
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	r.Header.Set(sessionHeader, s.token)
+	r.Header.Set(dashboard.SessionHeader, s.token)
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}

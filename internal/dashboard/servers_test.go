@@ -1,6 +1,6 @@
 //go:build integration
 
-package dashboard
+package dashboard_test
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package dashboard
+package dashboard_test
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/dashboard"
 	"github.com/weir/weir/internal/dial"
 )
 
@@ -30,8 +31,8 @@ func commander(t testing.TB, serverURL string) func(name, key string, args ...st
 func walk[T any](s *site, line string) (all []T) {
 	s.t.Helper()
 	for from := ""; ; {
-		page := fetch[list[T]](s, line+"&from="+from)
-		if len(page.Items) > pageSize {
+		page := fetch[dashboard.List[T]](s, line+"&from="+from)
+		if len(page.Items) > dashboard.PageSize {
 			s.t.Fatalf("%s: %d items on a page", line, len(page.Items))
 		}
 		if all, from = append(all, page.Items...), page.Next; from == "" {
@@ -42,7 +43,7 @@ func walk[T any](s *site, line string) (all []T) {
 
 // testEveryServer checks what the dashboard does on Weir, Redis and Valkey alike.
 func testEveryServer(t *testing.T, serverURL string) {
-	const n = 2*pageSize + 3
+	const n = 2*dashboard.PageSize + 3
 	s, do := serve(t, serverURL), commander(t, serverURL)
 	for i := 1; i <= n; i++ {
 		do("XADD", "jobs", fmt.Sprint(i), "n", fmt.Sprint(i))
@@ -51,14 +52,14 @@ func testEveryServer(t *testing.T, serverURL string) {
 	do("XGROUP CREATE", "jobs", "mail", "0")
 	do("XREADGROUP GROUP mail ann COUNT 60 STREAMS", "jobs", ">")
 
-	if rows := walk[streamRow](s, "GET streams?q=nant"); len(rows) != n || rows[n-1].Key != fmt.Sprint("tenant:", n) {
+	if rows := walk[dashboard.StreamRow](s, "GET streams?q=nant"); len(rows) != n || rows[n-1].Key != fmt.Sprint("tenant:", n) {
 		t.Errorf("search found %d streams", len(rows))
 	}
 	s.expect("GET streams?q=j*s", 200, `"key":"jobs","length":103,"groups":1,"lag":43,"pending":60`)
 	s.await("GET overview", `"streams":104,"entries":206,"groups":1,"lag":43,"pending":60`)
 	s.expect("GET groups?q=mai", 200, `"stream":"jobs","name":"mail"`)
 
-	newest, oldest := walk[entryView](s, "GET entries?key=jobs"), walk[entryView](s, "GET entries?key=jobs&order=oldest")
+	newest, oldest := walk[dashboard.EntryView](s, "GET entries?key=jobs"), walk[dashboard.EntryView](s, "GET entries?key=jobs&order=oldest")
 	slices.Reverse(newest)
 	for i := range n {
 		if want := (admin.ID{Ms: uint64(i + 1)}); len(newest) != n || len(oldest) != n || newest[i].ID != want || oldest[i].ID != want {

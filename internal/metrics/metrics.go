@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/valkey-io/valkey-go"
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/httpaccess"
@@ -69,13 +70,16 @@ func (h handler) stats(ctx context.Context, login httpaccess.Credentials) (admin
 }
 
 func refuse(w http.ResponseWriter, err error) {
+	var reply *valkey.ValkeyError
 	switch {
-	case errors.Is(err, httpaccess.ErrUnauthorized):
+	case httpaccess.IsLoginRefused(err):
 		w.Header().Set("WWW-Authenticate", `Basic realm="weir", charset="UTF-8"`)
 		httpaccess.WriteError(w, http.StatusUnauthorized, "unauthorized", err.Error())
-	case strings.Contains(err.Error(), "NOPERM"):
+	case !errors.As(err, &reply):
+		httpaccess.WriteError(w, http.StatusServiceUnavailable, "unavailable", "the server cannot be reached")
+	case strings.HasPrefix(reply.Error(), "NOPERM"):
 		httpaccess.WriteError(w, http.StatusForbidden, "forbidden", err.Error())
 	default:
-		httpaccess.WriteError(w, http.StatusServiceUnavailable, "unavailable", "the server cannot be reached")
+		httpaccess.WriteError(w, http.StatusServiceUnavailable, "unavailable", err.Error())
 	}
 }

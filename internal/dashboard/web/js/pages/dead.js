@@ -53,14 +53,14 @@ export function deadStreamPage(page) {
   }
   const remove = () => confirmDelete(page, key, list.ticked().map((d) => d.id), "A deleted dead letter cannot be redriven.");
   const bulk = [button("Redrive", redrive), button("Delete", remove, ".danger")];
-  const failure = (d) => [groupLink(d.source, d.group), h("small", {}, `${plural(d.deliveries, "delivery", "deliveries")} from `, d.source)];
+  const failure = (d) => [groupLink(d.source, d.group), h("small", {}, "of ", h("bdi", {}, d.source))];
   const list = table({
     bulk,
     key: (d) => d.id,
     columns: [
       { title: "Original ID", style: "narrow", fixed: true, cell: (d) => [h("span.mono", {}, d.source ? d.source_id : d.id), h("small", {}, `failed ${idTime(d.id).slice(0, 19)}`)] },
       { title: "Group", style: "name", fixed: true, cell: (d) => (d.source ? failure(d) : none("not a dead letter")) },
-      { title: "Reason", style: "name", fixed: true, cell: (d) => d.reason },
+      { title: "Reason", style: "name", fixed: true, cell: (d) => [d.reason, d.source && h("small", {}, plural(d.deliveries, "delivery", "deliveries"))] },
       { title: "Fields", style: "content", fixed: true, cell: (d) => payload(d, { key, id: d.id }) },
     ],
     whenEmpty: () => empty("No dead letters wait here."),

@@ -34,7 +34,7 @@ function editPolicy(page, target, { weir: { policy: p }, dead_letter_key: deadKe
   const durationInput = (name) => input(name, exactDuration(p[`${name}_ms`]));
   ask(page, {
     title: "Delivery policy",
-    text: "Write durations as 500ms, 30s or 1h30m. An empty box switches that rule off.",
+    text: "Write durations as 30s or 1h30m. An empty box turns a rule off.",
     body: h("div.fields", {},
       field("Redeliver after", durationInput("ack_wait"), "If not acknowledged in this time."),
       field("Maximum deliveries", numberInput("max_deliveries", p.max_deliveries), "Then it becomes a dead letter."),

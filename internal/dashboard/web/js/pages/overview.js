@@ -2,7 +2,7 @@ import { chart } from "../chart.js";
 import { h, icon, update } from "../dom.js";
 import { bytes, compact, count, duration, entries, micros, plural } from "../format.js";
 import { record, samples } from "../samples.js";
-import { alarming, card, figure, heading, href } from "../widgets.js";
+import { alarming, badge, card, figure, heading, href, none } from "../widgets.js";
 
 const urgent = new Set(["disk-full", "trimmed-unread", "dead-consumer"]);
 
@@ -66,14 +66,15 @@ function charts(weir) {
 }
 
 export function overviewPage(page) {
-  const [uptime, age, numbers, list] = [h("span"), h("span.muted"), h("dl.figures"), h("ul.findings")];
+  const [uptime, status, numbers, list] = [h("span"), h("span.row"), h("dl.figures"), h("ul.findings")];
   const plots = charts(page.weir);
   page.watch(async () => {
     const overview = await page.get("overview");
     const { stats, survey } = overview;
     record(overview);
     update(uptime, stats.product ? `Up for ${duration(stats.uptime_ms)}` : "This user may not run INFO, which gives the rates.");
-    update(age, survey?.age_ms > 10_000 && `as of ${duration(survey.age_ms)} ago`);
+    update(status, survey?.age_ms > 10_000 && none(`as of ${duration(survey.age_ms)} ago`),
+      survey?.problems > 0 && badge(plural(survey.problems, "item"), "amber"));
     update(numbers, figures(overview));
     update(list, findings(survey));
     for (const plot of plots) plot.set(samples);
@@ -81,7 +82,7 @@ export function overviewPage(page) {
   return [
     heading({ title: "Overview", about: uptime }),
     numbers,
-    card("Needs attention", age, list),
+    card("Needs attention", status, list),
     h("div.pair", {}, plots.map((plot) => plot.element)),
   ];
 }

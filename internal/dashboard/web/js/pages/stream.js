@@ -17,9 +17,9 @@ function figures({ stream, extent }) {
     figure("Oldest entry", oldest ? duration(Math.max(0, Date.now() - parseInt(extent.first_id, 10))) : none(), oldest && oldest.slice(0, 19)),
     figure("Lag", count(stream.lag), `${count(stream.pending)} pending`),
     stream.weir && [
-      figure("Size", bytes(stream.weir.bytes), `${bytes(stream.weir.disk_bytes)} in segment files`),
+      figure("Size", bytes(stream.weir.bytes), `${bytes(stream.weir.disk_bytes)} on disk`),
       figure("Retention", limit ?? none("None"), [
-        limit ? otherLimits.map((other) => `or ${other} `) : "keeps everything ",
+        limit ? otherLimits.map((other) => `or ${other} `) : "keeps everything",
         heldBy && h("span.toned.amber", {}, `held back by ${heldBy}`),
       ]),
     ],

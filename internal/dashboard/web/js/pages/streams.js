@@ -39,6 +39,7 @@ export function addEntryButton(page, key) {
 
 export function streamsPage(page) {
   const ofGroups = (name) => (s) => (s.groups ? count(s[name]) : none());
+  let matches;
   const streams = table({
     key: (s) => s.key,
     columns: [
@@ -50,13 +51,16 @@ export function streamsPage(page) {
       { title: "Pending", style: "number optional", cell: ofGroups("pending") },
       page.weir && { title: "Retention", style: "number optional", cell: (s) => retentionLimits(s.weir.retention).join(", ") || none() },
     ],
-    whenEmpty: () => page.params.get("q")
-      ? empty("No stream matches.", "Search is case-sensitive, and takes * and ? as wildcards.")
-      : empty("No streams yet.", "Add an entry here, or with XADD from any Redis client."),
+    whenEmpty() {
+      if (matches > 0) return empty("No stream on this page is open to you.", "Search for one that your user may read.");
+      if (page.params.get("q")) return empty("No stream matches.", "Search is case-sensitive, and takes * and ? as wildcards.");
+      return empty("No streams yet.", "Add an entry here, or with XADD from any Redis client.");
+    },
   });
   const pages = pager(page.refresh);
   page.watch(async () => {
     const list = await page.get("streams", { q: page.params.get("q"), from: pages.cursor() });
+    matches = list.total;
     streams.set(list.items);
     pages.set(list);
   });
