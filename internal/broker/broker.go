@@ -6,6 +6,7 @@ package broker
 import (
 	"errors"
 	"log/slog"
+	"sync"
 
 	"github.com/weir/weir/internal/command"
 	"github.com/weir/weir/internal/config"
@@ -20,8 +21,8 @@ const AnyPort = -1
 // Broker is a running server.
 type Broker struct {
 	dir       *vfs.Dir
-	engine    *engine.Engine
-	server    *server.Server
+	node      node
+	accepting sync.WaitGroup
 	listeners []listener
 	http      httpPort
 }
@@ -39,21 +40,14 @@ func Start(cfg config.Config, logger *slog.Logger) (*Broker, error) {
 	// Listening comes first, so that a port in use costs no recovery, and
 	// clients that arrive during it wait instead of being refused.
 	if err = b.listen(&cfg); err == nil {
-		b.engine, err = engine.New(engine.Options{Config: cfg, Table: command.Table(), Dir: b.dir, Logger: logger})
-	}
-	if err == nil {
-		if b.server, err = server.New(b.engine, logger); err != nil {
-			err = errors.Join(err, b.engine.Close())
-		}
+		b.node, err = b.startNode(engine.Options{Config: cfg, Table: command.Table(), Dir: b.dir, Logger: logger})
 	}
 	if err != nil {
-		for _, l := range b.listeners {
-			_ = l.Close()
-		}
+		b.closeListeners()
 		return nil, errors.Join(err, b.dir.Close())
 	}
 	for _, l := range b.listeners {
-		b.server.Serve(l)
+		b.accepting.Go(func() { server.Accept(l, logger, b.node.Adopt) })
 	}
 	if err := b.startHTTP(cfg, anyPort, logger); err != nil {
 		return nil, errors.Join(err, b.Close())
@@ -65,10 +59,18 @@ func Start(cfg config.Config, logger *slog.Logger) (*Broker, error) {
 func (b *Broker) Addr() string { return b.listeners[0].Addr().String() }
 
 // Done is closed when the broker stops serving.
-func (b *Broker) Done() <-chan struct{} { return b.engine.Done() }
+func (b *Broker) Done() <-chan struct{} { return b.node.Done() }
 
 // Close stops the broker, and returns the failure that stopped it, if one did.
 func (b *Broker) Close() error {
 	b.http.close()
-	return errors.Join(b.server.Close(), b.dir.Close())
+	b.closeListeners()
+	return errors.Join(b.node.Close(), b.dir.Close())
+}
+
+func (b *Broker) closeListeners() {
+	for _, l := range b.listeners {
+		_ = l.Close()
+	}
+	b.accepting.Wait()
 }

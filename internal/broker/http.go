@@ -51,7 +51,7 @@ func (b *Broker) startHTTP(cfg config.Config, anyPort bool, logger *slog.Logger)
 func (b *Broker) tokenLogin(settings config.HTTP) func() httpaccess.Credentials {
 	login := httpaccess.Credentials{User: settings.TokenUser, Password: settings.TokenPassword}
 	if login.Password == "" && (login.User == "" || login.User == "default") {
-		return func() httpaccess.Credentials { return httpaccess.Credentials{Password: b.engine.RequirePass()} }
+		return func() httpaccess.Credentials { return httpaccess.Credentials{Password: b.node.RequirePass()} }
 	}
 	return func() httpaccess.Credentials { return login }
 }
@@ -63,7 +63,7 @@ func (b *Broker) connect() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 	near, far := net.Pipe()
-	b.server.Adopt(httpConn{far})
+	b.node.Adopt(httpConn{far})
 	return near, nil
 }
 

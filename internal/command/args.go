@@ -1,6 +1,7 @@
 package command
 
 import (
+	"math"
 	"strings"
 
 	"github.com/weir/weir/internal/engine"
@@ -89,4 +90,12 @@ func (o *options) fail(err error) {
 	if o.err == nil && err != nil {
 		o.args, o.err = nil, err
 	}
+}
+
+// timeoutMs consumes a timeout in milliseconds.
+func (o *options) timeoutMs(nowMs int64) int64 {
+	ms := o.intOr(engine.Error("ERR timeout is not an integer or out of range"))
+	o.require(ms >= 0, engine.Error("ERR timeout is negative"))
+	o.require(ms <= math.MaxInt64-nowMs, engine.Error("ERR timeout is out of range"))
+	return ms
 }

@@ -174,11 +174,6 @@ func (r *report) counters() {
 	r.int64("acl_access_denied_channel", denials[acl.DeniedChannel])
 }
 
-func (r *report) replication() {
-	r.word("role", "master")
-	r.int("connected_slaves", 0)
-}
-
 func (r *report) cpu() {
 	if user, system, ok := process.CPUTime(); ok {
 		r.line("used_cpu_sys:%.6f", system.Seconds())

@@ -39,14 +39,6 @@ func serverTime(c *engine.Call) error {
 	return nil
 }
 
-func role(c *engine.Call) error {
-	c.Array(3)
-	c.String("master")
-	c.Int(0)
-	c.Array(0)
-	return nil
-}
-
 // memoryUsage needs no SAMPLES: every value keeps its own running estimate.
 func memoryUsage(c *engine.Call) error {
 	o := options{args: c.Args[3:]}

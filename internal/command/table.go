@@ -36,6 +36,8 @@ var Table = sync.OnceValue(func() *engine.Table {
 		transactionCommands,
 		persistenceCommands,
 		pubsubCommands,
+		replicationCommands,
+		sentinelCommands,
 		scriptCommands,
 		streamCommands,
 		weirCommands,

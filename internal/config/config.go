@@ -36,6 +36,7 @@ type Config struct {
 	UnixSocket     string
 	UnixSocketPerm fs.FileMode
 	TLS            TLS
+	Cluster        Cluster
 	HTTP           HTTP
 
 	RequirePass    string
@@ -133,5 +134,17 @@ func (c *Config) Validate() error {
 	if err != nil {
 		return err
 	}
+	if err := c.validateCluster(users); err != nil {
+		return err
+	}
 	return c.CheckExposure(users)
+}
+
+// CheckpointInterval returns how much log calls for a checkpoint. Under
+// max-disk it is small enough that the log takes a minor share.
+func (c *Config) CheckpointInterval() int64 {
+	if c.MaxDisk > 0 {
+		return min(c.CheckpointBytes, c.MaxDisk/32)
+	}
+	return c.CheckpointBytes
 }

@@ -33,8 +33,8 @@ var refusals = []refusal{
 	{"tls-key-file-pass", "", "decrypt the key, and protect it with file permissions"},
 	{"tls-auth-clients-user", "off", "clients log in with AUTH after the handshake"},
 	{"unixsocketgroup", "", "put the socket in a set-group-ID directory of that group"},
-	{"replicaof slaveof", "no one", "copy the data with weir migrate"},
-	{"min-replicas-to-write min-slaves-to-write", "0", "Weir has no Redis replicas to wait for"},
+	{"replicaof slaveof", "no one", "copy the data with weir migrate; Weir replicates through node-id and peers"},
+	{"min-replicas-to-write min-slaves-to-write", "0", "a Weir cluster always waits for a majority"},
 	{"cluster-enabled", "no", "Weir does not run Redis Cluster"},
 	{"loadmodule", "", "Weir does not load modules"},
 }
@@ -48,7 +48,7 @@ var withoutEffect = strings.Fields(`
 	hll-sparse-max-bytes hz ignore-warnings import-mode io-threads io-threads-do-reads jemalloc-bg-thread
 	key-memory-histograms latency-monitor-threshold latency-tracking latency-tracking-info-percentiles
 	lazyfree-lazy-* lfu-decay-time lfu-log-factor list-compress-depth list-max-* locale-collate log-format
-	log-timestamp-format logfile lookahead masterauth masteruser max-new-connections-per-cycle
+	log-timestamp-format logfile lookahead masteruser max-new-connections-per-cycle
 	max-new-tls-connections-per-cycle maxmemory-clients maxmemory-eviction-tenacity maxmemory-samples
 	min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite oom-score-adj oom-score-adj-values
 	pidfile prefetch-batch-max-size primaryauth primaryuser proc-title-template propagation-error-behavior rdb-*
@@ -57,7 +57,7 @@ var withoutEffect = strings.Fields(`
 	slot-migration-max-failover-repl-bytes slowlog-entry-max-argc slowlog-entry-max-string-len socket-mark-id
 	stop-writes-on-bgsave-error stream-node-max-bytes supervised syslog-enabled syslog-facility syslog-ident
 	tcp-backlog tcp-keepalive tls-auto-reload-interval tls-client-cert-file tls-client-key-file
-	tls-client-key-file-pass tls-cluster tls-dh-params-file tls-prefer-server-ciphers tls-replication
+	tls-client-key-file-pass tls-cluster tls-dh-params-file tls-prefer-server-ciphers
 	tls-session-cache-size tls-session-cache-timeout tls-session-caching vset-force-single-threaded-execution
 	zset-max-*`)
 

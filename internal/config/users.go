@@ -18,7 +18,7 @@ func (c *Config) CheckExposure(users *acl.Users) error {
 		return nil
 	}
 	for _, a := range c.BindAddresses() {
-		if ip, err := netip.ParseAddr(a.Host); a.Host != "localhost" && (err != nil || !ip.IsLoopback()) {
+		if !isLoopback(a.Host) {
 			return fmt.Errorf("refusing to listen on %s with no password: set requirepass, bind to 127.0.0.1, "+
 				"or set protected-mode to no if everyone on that network is trusted", a.Host)
 		}
@@ -84,4 +84,9 @@ func (c *Config) SaveUsers(users *acl.Users) error {
 		return err
 	}
 	return vfs.SyncDir(filepath.Dir(path))
+}
+
+func isLoopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.IsLoopback()
 }

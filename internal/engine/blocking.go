@@ -226,6 +226,7 @@ func (e *Engine) endWait(c *Client, err error) {
 	} else {
 		w.NullArray()
 	}
+	e.confirm(c, c.parked.cmd)
 	c.endReply(start)
 	e.stats.Commands[c.parked.cmd.id].Calls++
 	e.unpark(c)

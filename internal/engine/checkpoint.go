@@ -7,7 +7,6 @@ import (
 
 	"github.com/weir/weir/internal/keyspace"
 	"github.com/weir/weir/internal/storage"
-	"github.com/weir/weir/internal/storage/wal"
 	"github.com/weir/weir/internal/stream"
 )
 
@@ -59,18 +58,10 @@ func (c *Call) Checkpoint(done func(error)) {
 	e.hurry.Store(e.checkpointing)
 }
 
-// baseInterval is how much log calls for a checkpoint, when the data is small.
-func (e *Engine) baseInterval() int64 {
-	if e.config.MaxDisk > 0 {
-		return min(e.config.CheckpointBytes, e.config.MaxDisk/32)
-	}
-	return e.config.CheckpointBytes
-}
-
 // interval grows with the checkpoint's own size, which keeps the cost of
 // checkpoints in proportion to the writes.
 func (e *Engine) interval() int64 {
-	base := e.baseInterval()
+	base := e.config.CheckpointInterval()
 	return max(base, 2*e.store.CheckpointBytes(), min(int64(e.last.FlushedStreams)*intervalBytesPerStream, maxStreamsInterval, 8*base))
 }
 
@@ -116,9 +107,10 @@ func (e *Engine) beginCheckpoint() *keyspace.Snapshot {
 }
 
 // startCheckpoint saves a snapshot whose last batch has been committed.
-func (e *Engine) startCheckpoint(snapshot *keyspace.Snapshot, position wal.Position) {
+func (e *Engine) startCheckpoint(c *Commit) {
+	snapshot := c.snapshot
 	options := storage.CheckpointOptions{
-		Log: position, IntervalBytes: e.interval(), Quiet: e.quiet, Hurry: e.hurry.Load,
+		Log: c.Position, Cluster: c.Cluster, IntervalBytes: e.interval(), Quiet: e.quiet, Hurry: e.hurry.Load,
 		Locked: func(step func()) {
 			e.acquire()
 			defer e.mu.Unlock()
@@ -138,6 +130,9 @@ func (e *Engine) startCheckpoint(snapshot *keyspace.Snapshot, position wal.Posit
 			e.endCheckpoint(result, err)
 			e.noteSpace(space)
 			e.unthrottle()
+			if e.cluster != nil {
+				e.cluster.Wake()
+			}
 		}
 	})
 }

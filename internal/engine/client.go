@@ -142,7 +142,7 @@ func (e *Engine) stopListening(c *Client) {
 
 // Feed runs a client's input, which it does not keep. It appends to flush the
 // connections that the caller must flush. The caller must also call StartCommit
-// or TakeCommit, but may feed other clients first so that they share a sync.
+// or TakeLocalCommit, but may feed other clients first so that they share a sync.
 func (e *Engine) Feed(c *Client, input []byte, flush []Conn) []Conn {
 	e.lock()
 	defer e.mu.Unlock()

@@ -37,17 +37,22 @@ type committer struct {
 	syncing       bool
 }
 
-// Commit is a batch on its way to the log. Whoever took it calls Write, and
-// then Finish.
+// Commit is a batch on its way to the log. Whoever took it calls Write, or has
+// a cluster commit it and fills in the outcome, and then calls Finish.
 type Commit struct {
+	Batch uint64
+	Data  []byte
+	// Confirm says that replies wait on this batch, even if it is empty.
+	Confirm bool
+
+	// The outcome.
+	Position wal.Position // after the batch
+	Cluster  []byte       // for a checkpoint's manifest
+	Took     time.Duration
+
 	engine   *Engine
-	batch    uint64
-	data     []byte
 	durable  bool
 	snapshot *keyspace.Snapshot // if the batch is a checkpoint's last
-
-	position wal.Position
-	took     time.Duration
 	err      error
 }
 
@@ -68,8 +73,12 @@ func (e *Engine) commitWanted() bool {
 }
 
 func (e *Engine) startCommit() {
-	if !e.committing && !e.spawned && e.commitWanted() {
-		e.spawned = true
+	if e.committing || e.spawned || !e.commitWanted() {
+		return
+	}
+	if e.spawned = true; e.cluster != nil {
+		e.cluster.Wake()
+	} else {
 		e.spawn(e.commitAll)
 	}
 }
@@ -91,8 +100,17 @@ func FlushAll(conns []Conn) []Conn {
 	return conns[:0]
 }
 
-// TakeCommit closes the open batch, for a caller that would rather commit it
-// than wake another thread to. It reports false if there is nothing to commit,
+// TakeLocalCommit is for a caller that would rather commit a batch itself than
+// wake another thread to. In a cluster, it passes the batch on and reports false.
+func (e *Engine) TakeLocalCommit() (Commit, bool) {
+	if e.cluster != nil {
+		e.StartCommit()
+		return Commit{}, false
+	}
+	return e.TakeCommit()
+}
+
+// TakeCommit closes the open batch. It reports false if there is nothing to commit,
 // or a commit is under way. After Finish, the caller must call it again.
 func (e *Engine) TakeCommit() (Commit, bool) {
 	e.acquire()
@@ -100,18 +118,18 @@ func (e *Engine) TakeCommit() (Commit, bool) {
 	if e.spawned = false; e.committing || !e.commitWanted() {
 		return Commit{}, false
 	}
-	c := Commit{engine: e, batch: e.keys.Batch(), durable: e.mustSync || e.config.AppendFsync == config.FsyncAlways}
-	c.data = e.keys.TakeBatch(e.spare)
+	c := Commit{engine: e, Batch: e.keys.Batch(), Confirm: e.mustSync, durable: e.mustSync || e.config.AppendFsync == config.FsyncAlways}
+	c.Data = e.keys.TakeBatch(e.spare)
 	e.committing, e.spare, e.mustSync = true, nil, false
-	c.snapshot = e.weigh(c.data, c.durable)
+	c.snapshot = e.weigh(c.Data, c.durable)
 	return c, true
 }
 
 // Write appends the batch to the log and waits for the disk.
 func (c *Commit) Write() {
 	began := time.Since(c.engine.epoch)
-	c.position, c.err = c.engine.store.Commit(c.data, c.durable)
-	c.took = time.Since(c.engine.epoch) - began
+	c.Position, c.err = c.engine.store.Commit(c.Data, c.durable)
+	c.Took = time.Since(c.engine.epoch) - began
 }
 
 // Finish releases the output that waited for the batch. It appends to flush the
@@ -126,10 +144,10 @@ func (c *Commit) Finish(flush []Conn) []Conn {
 		e.fail(c.err)
 		return e.endTurn(flush)
 	}
-	e.noteCommit(c.data, c.durable, c.took)
-	e.release(c.batch)
+	e.noteCommit(c.Data, c.durable, c.Took)
+	e.release(c.Batch)
 	if c.snapshot != nil {
-		e.startCheckpoint(c.snapshot, c.position)
+		e.startCheckpoint(c)
 	}
 	e.unthrottle()
 	return e.endTurn(flush)
@@ -137,7 +155,7 @@ func (c *Commit) Finish(flush []Conn) []Conn {
 
 // drainCommits returns once nothing is left to commit. The engine has stopped.
 func (e *Engine) drainCommits() {
-	for idle := false; !idle; {
+	for idle := e.cluster != nil; !idle; {
 		e.commitAll()
 		e.mu.Lock()
 		for e.committing {
@@ -163,7 +181,8 @@ func (e *Engine) weigh(data []byte, durable bool) *keyspace.Snapshot {
 }
 
 func (e *Engine) noteCommit(data []byte, durable bool, took time.Duration) {
-	if cap(data) <= 2*maxOpenBatchBytes {
+	// A cluster goes on sending a batch to members that are behind.
+	if cap(data) <= 2*maxOpenBatchBytes && e.cluster == nil {
 		e.spare = data
 	}
 	if len(data) == 0 {

@@ -41,7 +41,7 @@ func (e *Engine) noteSpace(s space) {
 // spendSpace counts logged bytes.
 func (e *Engine) spendSpace(bytes int64) {
 	e.spentBytes += bytes
-	if e.spentBytes >= min(measureEveryBytes, e.baseInterval()) || e.keys.NowMs >= e.measuredMs+measureEveryMs {
+	if e.spentBytes >= min(measureEveryBytes, e.config.CheckpointInterval()) || e.keys.NowMs >= e.measuredMs+measureEveryMs {
 		e.remeasure()
 	}
 	e.judgeSpace()

@@ -127,6 +127,7 @@ func (e *Engine) execute(c *Client, r *request) {
 	err := call.run()
 	e.endCommand(c)
 	if err == nil || !Unfinished(err) {
+		e.confirm(c, r.cmd)
 		c.endReply(start)
 		e.deliverPushes()
 		e.unpark(c)

@@ -45,14 +45,15 @@ type Options struct {
 
 // Engine is a running broker without its sockets.
 type Engine struct {
-	table  *Table
-	logger *slog.Logger
-	store  *storage.Store
-	now    func() time.Time
-	spawn  func(func())
-	tasks  sync.WaitGroup
-	reads  chan struct{} // a token for each read from disk under way
-	done   chan struct{}
+	table   *Table
+	logger  *slog.Logger
+	store   *storage.Store
+	cluster Cluster // nil for a single node
+	now     func() time.Time
+	spawn   func(func())
+	tasks   sync.WaitGroup
+	reads   chan struct{} // a token for each read from disk under way
+	done    chan struct{}
 
 	unsentBytes atomic.Int64 // of all clients
 
@@ -65,6 +66,7 @@ type Engine struct {
 	runID      string
 	random     *rand.Rand
 	stats      Stats
+	leading    bool // it runs commands and timers
 	stopped    bool
 	failure    error
 	lastDamage string
@@ -95,17 +97,25 @@ type Engine struct {
 
 // New recovers the data in a directory and returns an engine ready for clients.
 func New(o Options) (*Engine, error) {
+	users, err := o.Config.LoadUsers(o.Table.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	store, keys, err := storage.Open(o.Dir, storage.LogFileBytes(o.Config.CheckpointInterval()))
+	if err != nil {
+		return nil, err
+	}
+	return NewMember(o, Member{Users: users, Store: store, Keys: keys}), nil
+}
+
+// NewMember returns an engine on data that is already open. With a cluster, it
+// only applies batches until Lead is called.
+func NewMember(o Options, m Member) *Engine {
 	e := &Engine{
 		table: o.Table, logger: o.Logger, config: o.Config, now: o.Now, spawn: o.Go,
+		users: m.Users, store: m.Store, keys: m.Keys, cluster: m.Cluster,
 		reads: make(chan struct{}, maxReads), done: make(chan struct{}),
 		clients: map[int64]*Client{}, watchers: map[keyName][]*Client{},
-	}
-	var err error
-	if e.users, err = o.Config.LoadUsers(o.Table.Catalog); err != nil {
-		return nil, err
-	}
-	if e.store, e.keys, err = storage.Open(o.Dir, storage.LogFileBytes(e.baseInterval())); err != nil {
-		return nil, err
 	}
 	if e.spawn == nil {
 		e.spawn = e.tasks.Go
@@ -122,7 +132,9 @@ func New(o Options) (*Engine, error) {
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))
-	e.keys.OnExpire, e.keys.OnCreate = e.onExpire, e.onCreate
+	if m.Cluster == nil {
+		e.lead()
+	}
 
 	// What recovery applied is on disk, and counts as the first batch.
 	e.keys.TakeBatch(nil)
@@ -135,7 +147,7 @@ func New(o Options) (*Engine, error) {
 	e.sinceCheckpoint, e.untidy = e.store.ReplayedBytes(), e.store.Untidy()
 	e.checkpointStartMs, e.checkpointEndMs, e.stats.LastSave = e.keys.NowMs, e.keys.NowMs, e.started
 	e.noteSpace(space)
-	return e, nil
+	return e
 }
 
 // lock begins a turn.
@@ -238,6 +250,10 @@ func (e *Engine) fail(err error) {
 	}
 	e.logger.Error("stopping: the data directory cannot be written", "error", err)
 	e.failure = err
+	e.abandon()
+}
+
+func (e *Engine) abandon() {
 	for _, c := range e.clients {
 		e.abort(c)
 	}
@@ -250,6 +266,9 @@ func (e *Engine) stop() {
 		e.stopped = true
 		e.hurry.Store(true)
 		close(e.done)
+		if e.cluster != nil {
+			e.cluster.Wake()
+		}
 	}
 }
 
@@ -257,14 +276,20 @@ func (e *Engine) stop() {
 // because of a failure that Close then returns.
 func (e *Engine) Done() <-chan struct{} { return e.done }
 
-// Close commits what has been run, releases its replies, and closes the files.
-func (e *Engine) Close() error {
+// Drain runs no more commands, and closes each connection once it has had the
+// replies that it is owed.
+func (e *Engine) Drain() {
 	e.lock()
+	defer e.unlock()
 	e.stop()
 	for _, c := range e.clients {
 		e.finish(c)
 	}
-	e.unlock()
+}
+
+// Close commits what has been run, releases its replies, and closes the files.
+func (e *Engine) Close() error {
+	e.Drain()
 	e.drainCommits()
 	e.tasks.Wait()
 

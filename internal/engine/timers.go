@@ -45,7 +45,10 @@ func (e *Engine) Tick() {
 }
 
 func (e *Engine) armTimer() {
-	due := min(e.keys.NextTimerMs(), e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs())
+	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs())
+	if e.leading {
+		due = min(due, e.keys.NextTimerMs())
+	}
 	if len(e.deadlines) > 0 {
 		due = min(due, e.deadlines[0].atMs)
 	}
@@ -67,7 +70,7 @@ func (e *Engine) runTimers() {
 		return
 	}
 	now := e.keys.NowMs
-	for began := e.elapsed; e.elapsed-began < maxTurn/2; e.tick() {
+	for began := e.elapsed; e.leading && e.elapsed-began < maxTurn/2; e.tick() {
 		e.keys.DependsOn = 0
 		k := e.keys.PopTimer()
 		if k == nil {

@@ -107,7 +107,7 @@ func (p *poller) run(leading bool) {
 	var flush []engine.Conn
 	for (leading || p.awaitLead()) && p.round() {
 		leading = true
-		for commit, ok := p.engine.TakeCommit(); ok; commit, ok = p.engine.TakeCommit() {
+		for commit, ok := p.engine.TakeLocalCommit(); ok; commit, ok = p.engine.TakeLocalCommit() {
 			if leading {
 				p.vacate()
 			}

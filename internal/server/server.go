@@ -7,7 +7,7 @@
 package server
 
 import (
-	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"sync"
@@ -16,28 +16,22 @@ import (
 	"github.com/weir/weir/internal/engine"
 )
 
-const (
-	acceptRetry = 50 * time.Millisecond
+// How long a peer gets to take its last replies, or a refusal.
+const farewellTimeout = 2 * time.Second
 
-	// How long a peer gets to take its last replies, or a refusal.
-	farewellTimeout = 2 * time.Second
-)
-
-// Server serves one engine on any number of listeners.
+// Server serves one engine to any number of connections.
 type Server struct {
 	engine *engine.Engine
 	logger *slog.Logger
 	poller *poller
 
-	accepting sync.WaitGroup
-	tasks     sync.WaitGroup // one for each open connection, and each goroutine serving one
+	tasks sync.WaitGroup // one for each open connection, and each goroutine serving one
 
-	mu        sync.Mutex
-	listeners []net.Listener
-	conns     map[*conn]struct{}
+	mu    sync.Mutex
+	conns map[*conn]struct{}
 }
 
-// New returns a server with no listeners yet.
+// New returns a server with no connections yet.
 func New(e *engine.Engine, logger *slog.Logger) (*Server, error) {
 	s := &Server{engine: e, logger: logger, conns: map[*conn]struct{}{}}
 	var err error
@@ -45,34 +39,20 @@ func New(e *engine.Engine, logger *slog.Logger) (*Server, error) {
 	return s, err
 }
 
-// Serve accepts connections in the background until Close, which closes the listener.
-func (s *Server) Serve(l net.Listener) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listeners = append(s.listeners, l)
-	s.accepting.Go(func() {
-		for {
-			nc, err := l.Accept()
-			switch {
-			case err == nil:
-				s.Adopt(nc)
-			case errors.Is(err, net.ErrClosed):
-				return
-			default:
-				s.logger.Warn("cannot accept a connection", "error", err)
-				time.Sleep(acceptRetry)
-			}
-		}
-	})
-}
-
 // Adopt serves a connection, and closes it when done. It must not be called
 // during or after Close.
 func (s *Server) Adopt(nc net.Conn) {
+	remote, _ := Addresses(nc)
+	s.AdoptFrom(nc, remote)
+}
+
+// AdoptFrom is Adopt for a connection that stands in for a client at another address.
+func (s *Server) AdoptFrom(nc net.Conn, remote string) {
 	c := &conn{server: s}
-	client, err := s.engine.Connect(c, address(nc.RemoteAddr(), nc), address(nc.LocalAddr(), nc))
+	_, local := Addresses(nc)
+	client, err := s.engine.Connect(c, remote, local)
 	if err != nil {
-		s.tasks.Go(func() { refuse(nc, err) })
+		s.tasks.Go(func() { Refuse(nc, err) })
 		return
 	}
 	s.tasks.Add(1)
@@ -88,18 +68,15 @@ func (s *Server) Adopt(nc net.Conn) {
 	c.attach(sock)
 }
 
-// address gives a Unix socket's ends the form that clients expect.
-func address(addr net.Addr, nc net.Conn) string {
-	if addr == nil || addr.Network() == "unix" {
-		return nc.LocalAddr().String() + ":0"
-	}
-	return addr.String()
-}
-
-func refuse(nc net.Conn, reason error) {
+// Refuse sends an error reply and closes the connection.
+func Refuse(nc net.Conn, reason error) {
 	defer nc.Close()
 	_ = nc.SetDeadline(time.Now().Add(farewellTimeout))
 	_, _ = nc.Write([]byte("-" + reason.Error() + "\r\n"))
+	// Closing with a request unread would reset the connection, and could lose the reply.
+	if half, ok := nc.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_, _ = io.CopyN(io.Discard, nc, 1<<20)
+	}
 }
 
 func (s *Server) forget(c *conn) {
@@ -109,21 +86,13 @@ func (s *Server) forget(c *conn) {
 	s.tasks.Done()
 }
 
-// Close stops accepting, closes the engine, gives clients a moment to take
-// their last replies, and closes their connections.
+// Close gives clients a moment to take their last replies, and closes their
+// connections. The engine must have been drained.
 func (s *Server) Close() error {
-	s.mu.Lock()
-	for _, l := range s.listeners {
-		_ = l.Close()
-	}
-	s.mu.Unlock()
-	s.accepting.Wait()
-
-	err := s.engine.Close()
 	cutOff := time.AfterFunc(farewellTimeout, s.abortAll)
 	s.tasks.Wait()
 	cutOff.Stop()
-	return errors.Join(err, s.poller.close())
+	return s.poller.close()
 }
 
 func (s *Server) abortAll() {

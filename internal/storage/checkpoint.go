@@ -26,6 +26,8 @@ var ErrAbandoned = errors.New("checkpoint abandoned")
 type CheckpointOptions struct {
 	// Log is the position after the last batch in the snapshot.
 	Log wal.Position
+	// Cluster goes into the manifest.
+	Cluster []byte
 	// Locked runs a short step under the engine's lock.
 	Locked func(step func())
 	// Cache is offered, under the lock, each page that its stream lets go.
@@ -73,22 +75,40 @@ func (s *Store) Checkpoint(snapshot *keyspace.Snapshot, o CheckpointOptions) (Ch
 		seg.counted, seg.named, c.byNumber[seg.Number] = 0, false, seg
 	}
 
-	bytes, err := c.writeDraft()
+	m, err := c.writeDraft()
 	o.Locked(snapshot.Close)
 	if err != nil {
 		return c.result, fmt.Errorf("%w: %w", ErrAbandoned, errors.Join(err, c.discard(), removeIfPresent(s.dir, draftName)))
 	}
-	if err := s.dir.Rename(draftName, CheckpointName); err != nil {
+	if err := c.publish(m); err != nil {
 		return c.result, err
 	}
-	if err := s.dir.SyncDir(); err != nil {
-		return c.result, err
-	}
-	s.checkpointBytes.Store(bytes)
-
 	c.install()
 	c.result.CopiedBytes, c.result.Damage = c.copied, c.damage
-	return c.result, errors.Join(s.log.Release(o.Log, spareBytes), s.segments.retire(s.segments.settle(c.written)))
+
+	keep := o.Log
+	if retained := s.retained.Load(); retained != nil && retained.Index <= keep.Index {
+		keep = *retained
+	}
+	return c.result, errors.Join(s.log.Release(keep, spareBytes), s.segments.retire(s.segments.settle(c.written)))
+}
+
+// publish makes the draft the checkpoint in force.
+func (c *checkpoint) publish(m *Manifest) error {
+	s := c.store
+	s.root.Lock()
+	defer s.root.Unlock()
+	if err := s.dir.Rename(draftName, CheckpointName); err != nil {
+		return err
+	}
+	if err := s.dir.SyncDir(); err != nil {
+		return err
+	}
+	for _, seg := range c.written {
+		s.segments.add(seg)
+	}
+	s.manifest.Store(m)
+	return nil
 }
 
 func (s *Store) buffer(i int) []byte {
@@ -99,11 +119,11 @@ func (s *Store) buffer(i int) []byte {
 }
 
 // writeDraft writes and syncs everything but the checkpoint's final name.
-func (c *checkpoint) writeDraft() (bytes int64, err error) {
+func (c *checkpoint) writeDraft() (*Manifest, error) {
 	dir := c.store.dir
 	w, err := format.Checkpoint.Create(dir, draftName, 0, c.store.buffer(0))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	if err = c.saveKeys(w); err == nil {
 		err = errors.Join(c.hot.finish(), c.cold.finish())
@@ -112,16 +132,17 @@ func (c *checkpoint) writeDraft() (bytes int64, err error) {
 		err = dir.SyncDir()
 	}
 	if err != nil {
-		return 0, errors.Join(err, w.Close())
+		return nil, errors.Join(err, w.Close())
 	}
-	m := Manifest{Log: c.options.Log}
+	m := Manifest{Log: c.options.Log, Cluster: c.options.Cluster}
 	for _, s := range slices.Concat(c.store.segments.current, c.written) {
 		if s.named {
 			m.Segments = append(m.Segments, SegmentInfo{s.Number, s.Bytes, s.counted, s.Packed})
 		}
 	}
 	err = finishCheckpoint(w, m)
-	return w.Offset(), err
+	m.Bytes = w.Offset()
+	return &m, err
 }
 
 func (c *checkpoint) saveKeys(w *format.FrameWriter) (err error) {
@@ -171,9 +192,6 @@ func (c *checkpoint) flushStream(key *keyspace.Frozen) error {
 
 // install points the live streams at their blocks' new places.
 func (c *checkpoint) install() {
-	for _, s := range c.written {
-		c.store.segments.add(s)
-	}
 	for batch := range slices.Chunk(c.changed, keysPerLock) {
 		c.options.Locked(func() {
 			for _, snap := range batch {

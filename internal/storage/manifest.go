@@ -24,6 +24,7 @@ const (
 // Manifest names the other files that a checkpoint stands on.
 type Manifest struct {
 	Log      wal.Position // of the first batch that the checkpoint lacks
+	Cluster  []byte       // what a member of a cluster knew at that point
 	Segments []SegmentInfo
 	Bytes    int64 // the size of the checkpoint file, once read
 }
@@ -38,7 +39,7 @@ type SegmentInfo struct {
 
 func finishCheckpoint(w *format.FrameWriter, m Manifest) error {
 	var frame codec.Writer
-	frame.Uint(m.Log.Index).Uint(uint64(m.Log.File)).Int(m.Log.Offset).Len(len(m.Segments))
+	frame.Uint(m.Log.Index).Uint(uint64(m.Log.File)).Int(m.Log.Offset).Bytes(m.Cluster).Len(len(m.Segments))
 	for _, s := range m.Segments {
 		frame.Uint(uint64(s.Number)).Int(s.Bytes).Int(s.LiveBytes).Bool(s.Packed)
 	}
@@ -48,7 +49,7 @@ func finishCheckpoint(w *format.FrameWriter, m Manifest) error {
 
 func decodeManifest(frame []byte) (Manifest, error) {
 	r := codec.Reader{Buf: frame}
-	m := Manifest{Log: wal.Position{Index: r.Uint(), File: uint32(r.Uint()), Offset: r.Int()}}
+	m := Manifest{Log: wal.Position{Index: r.Uint(), File: uint32(r.Uint()), Offset: r.Int()}, Cluster: r.Bytes()}
 	for range r.Len() {
 		m.Segments = append(m.Segments, SegmentInfo{uint32(r.Uint()), r.Int(), r.Int(), r.Bool()})
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/keyspace"
@@ -28,9 +29,14 @@ type Store struct {
 	log      *wal.Log
 	segments *segments
 
-	checkpointBytes atomic.Int64
-	replayedBytes   int64
-	buffers         [3][]byte // for the files that a checkpoint writes
+	// root is held while the checkpoint file is replaced, so that Export finds
+	// the file and its manifest in step.
+	root     sync.Mutex
+	manifest atomic.Pointer[Manifest]
+	retained atomic.Pointer[wal.Position]
+
+	replayedBytes int64
+	buffers       [3][]byte // for the files that a checkpoint writes
 }
 
 // LogFileBytes returns the size of log files that suits a checkpoint interval.
@@ -40,6 +46,13 @@ func LogFileBytes(checkpointBytes int64) int64 {
 
 // Open recovers the keyspace in a directory, or starts an empty one.
 func Open(dir vfs.FS, logFileBytes int64) (*Store, *keyspace.Keyspace, error) {
+	return OpenAtCheckpoint(dir, logFileBytes, nil)
+}
+
+// OpenAtCheckpoint is Open for a member of a cluster, which does not yet know
+// how much of its log is committed. It passes the log's batches to unapplied,
+// and returns the keyspace without them.
+func OpenAtCheckpoint(dir vfs.FS, logFileBytes int64, unapplied func(wal.Batch)) (*Store, *keyspace.Keyspace, error) {
 	s := &Store{dir: dir, segments: newSegments(dir)}
 	if err := s.initialize(logFileBytes); err != nil {
 		return nil, nil, err
@@ -56,8 +69,14 @@ func Open(dir vfs.FS, logFileBytes int64) (*Store, *keyspace.Keyspace, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s.checkpointBytes.Store(m.Bytes)
+	s.manifest.Store(&m)
 	s.log, err = wal.Open(dir, m.Log, logFileBytes, func(b wal.Batch) error {
+		if unapplied != nil {
+			unapplied(b)
+		}
+		if unapplied != nil || b.Control {
+			return nil
+		}
 		s.replayedBytes += int64(len(b.Data))
 		if err := keys.Replay(b.Data); err != nil {
 			return &format.Damage{File: format.Log.Name(b.File), Offset: b.Offset, Reason: err.Error()}
@@ -113,7 +132,7 @@ func (s *Store) Commit(batch []byte, durable bool) (wal.Position, error) {
 	var err error
 	switch {
 	case len(batch) > 0:
-		err = s.log.Append(0, batch, durable)
+		err = s.log.Append(wal.Batch{Data: batch}, durable)
 	case durable:
 		err = s.log.Sync()
 	}
@@ -130,7 +149,16 @@ func (s *Store) Sync() error { return s.log.Sync() }
 func (s *Store) ReplayedBytes() int64 { return s.replayedBytes }
 
 // CheckpointBytes returns the size of the checkpoint file.
-func (s *Store) CheckpointBytes() int64 { return s.checkpointBytes.Load() }
+func (s *Store) CheckpointBytes() int64 { return s.Manifest().Bytes }
+
+// Manifest returns the manifest of the checkpoint in force.
+func (s *Store) Manifest() *Manifest { return s.manifest.Load() }
+
+// Log returns the log, for a caller that appends to it in place of Commit.
+func (s *Store) Log() *wal.Log { return s.log }
+
+// Retain keeps the log from a position on, even where a checkpoint covers it.
+func (s *Store) Retain(from wal.Position) { s.retained.Store(&from) }
 
 // UsedBytes returns the size of the data files.
 func (s *Store) UsedBytes() int64 {

@@ -167,7 +167,8 @@ func startsBefore(blocks []Block, ordinal uint64) int {
 }
 
 // Install tells the stream where Flush put its blocks, once they can be read
-// there. It passes each page that the stream lets go to release. The engine's
+// there. It passes each page that the stream lets go to release, if
+// that is not nil. The engine's
 // lock must be held.
 func (snap *Snapshot) Install(release func(Location, *Page)) {
 	s := snap.source
@@ -184,7 +185,9 @@ func (snap *Snapshot) Install(release func(Location, *Page)) {
 		p := s.fresh[flushed]
 		if written = written[startsBefore(written, p.Start):]; len(written) > 0 && written[0].Start == p.Start {
 			s.stored = append(s.stored, written[0])
-			release(written[0].Location, p)
+			if release != nil {
+				release(written[0].Location, p)
+			}
 		}
 	}
 	if s.fresh = slices.Delete(s.fresh, 0, flushed); len(s.fresh) == 0 {

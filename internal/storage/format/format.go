@@ -26,6 +26,7 @@ const (
 	Log        Kind = "wlog"
 	Segment    Kind = "wseg"
 	Checkpoint Kind = "wchk"
+	Member     Kind = "wmem"
 )
 
 // Name returns the name of a file of this kind.
@@ -104,21 +105,37 @@ func (k Kind) Open(dir vfs.FS, number uint32) (*File, error) {
 	return f, nil
 }
 
-func (f *File) checkHeader(kind Kind) error {
-	var h [HeaderBytes]byte
-	if err := f.Read(h[:], 0); err != nil {
-		return err
-	}
-	if Checksum(0, h[:24]) != binary.LittleEndian.Uint32(h[24:]) {
-		return f.Damage(0, "bad header checksum")
+// Header is what a file says of itself.
+type Header struct {
+	Kind   Kind
+	Number uint32
+	Bytes  int64
+}
+
+// ParseHeader checks and reads the header of the file with the given name.
+func ParseHeader(name string, h []byte) (Header, error) {
+	if string(h[:4]) != "WEIR" || Checksum(0, h[:24]) != binary.LittleEndian.Uint32(h[24:]) {
+		return Header{}, &Damage{File: name, Reason: "bad header checksum"}
 	}
 	if v := binary.LittleEndian.Uint32(h[8:]); v > Version {
-		return fmt.Errorf("%s has format version %d, but this Weir reads up to version %d: upgrade Weir", f.Name, v, Version)
+		return Header{}, fmt.Errorf("%s has format version %d, but this Weir reads up to version %d: upgrade Weir", name, v, Version)
 	}
-	if string(h[:8]) != "WEIR"+string(kind) || binary.LittleEndian.Uint32(h[12:]) != f.Number {
+	return Header{Kind(h[4:8]), binary.LittleEndian.Uint32(h[12:]), int64(binary.LittleEndian.Uint64(h[16:]))}, nil
+}
+
+func (f *File) checkHeader(kind Kind) error {
+	var raw [HeaderBytes]byte
+	if err := f.Read(raw[:], 0); err != nil {
+		return err
+	}
+	h, err := ParseHeader(f.Name, raw[:])
+	if err != nil {
+		return err
+	}
+	if h.Kind != kind || h.Number != f.Number {
 		return f.Damage(0, "the header belongs to another file")
 	}
-	f.Bytes = int64(binary.LittleEndian.Uint64(h[16:]))
+	f.Bytes = h.Bytes
 	size, err := f.Size()
 	if err == nil && size != f.Bytes {
 		return f.Damage(min(size, f.Bytes), fmt.Sprintf("the file has %d bytes, not %d", size, f.Bytes))

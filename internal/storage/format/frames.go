@@ -87,6 +87,15 @@ func (w *FrameWriter) Close() error { return w.file.Close() }
 // ReadFrame returns the payload of the frame at offset. A size of zero means
 // that the caller does not know the frame's size, and costs one more read.
 func (f *File) ReadFrame(offset int64, size int) ([]byte, error) {
+	frame, err := f.ReadWholeFrame(offset, size)
+	if err != nil {
+		return nil, err
+	}
+	return frame[FrameBytes:], nil
+}
+
+// ReadWholeFrame is ReadFrame with the prefix left on.
+func (f *File) ReadWholeFrame(offset int64, size int) ([]byte, error) {
 	if size == 0 {
 		var prefix [FrameBytes]byte
 		if err := f.Read(prefix[:], offset); err != nil {
@@ -101,8 +110,13 @@ func (f *File) ReadFrame(offset int64, size int) ([]byte, error) {
 	if err := f.Read(frame, offset); err != nil {
 		return nil, err
 	}
-	if Checksum(f.Number+uint32(offset), frame[4:]) != binary.LittleEndian.Uint32(frame) {
+	if !ValidFrame(f.Number, offset, frame) {
 		return nil, f.Damage(offset, "bad checksum")
 	}
-	return frame[FrameBytes:], nil
+	return frame, nil
+}
+
+// ValidFrame checks a whole frame against its place in a file.
+func ValidFrame(number uint32, offset int64, frame []byte) bool {
+	return Checksum(number+uint32(offset), frame[4:]) == binary.LittleEndian.Uint32(frame)
 }

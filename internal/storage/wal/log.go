@@ -37,8 +37,9 @@ var Start = Position{Index: 1, File: 1, Offset: firstOffset}
 // Batch is one atomic record.
 type Batch struct {
 	Position
-	Term uint64
-	Data []byte
+	Term    uint64
+	Control bool // it is about the members of a cluster, and holds no effects
+	Data    []byte
 }
 
 // Log is an open log.
@@ -102,18 +103,22 @@ func (l *Log) End() Position { return l.end }
 // Bytes returns the total size of the log's files.
 func (l *Log) Bytes() int64 { return l.bytes.Load() }
 
-// Append adds a batch. If durable is set it returns once the batch is on
+// Append adds a batch, whose position it ignores. If durable is set it returns once the batch is on
 // disk; otherwise the batch outlives the process, but needs Sync to outlive
 // the machine.
-func (l *Log) Append(term uint64, data []byte, durable bool) error {
+func (l *Log) Append(b Batch, durable bool) error {
+	kind := byte(kindData)
+	if b.Control {
+		kind = kindControl
+	}
 	// The last page of a file is kept for its link.
-	need := vfs.RoundUp(spanBytes(int64(len(data))), vfs.PageBytes) + vfs.PageBytes
+	need := vfs.RoundUp(spanBytes(int64(len(b.Data))), vfs.PageBytes) + vfs.PageBytes
 	if l.end.Offset+need > l.tail.Bytes {
 		if err := l.roll(firstOffset + need); err != nil {
 			return err
 		}
 	}
-	if err := l.write(kindData, term, data, durable); err != nil {
+	if err := l.write(kind, b.Term, b.Data, durable); err != nil {
 		return err
 	}
 	l.written.Store(l.end.Index)

@@ -47,7 +47,7 @@ func (r *Reader) Next() (Batch, bool, error) {
 		if err != nil || end == 0 {
 			return Batch{}, false, err
 		}
-		if kind == kindData {
+		if batch.Control = kind == kindControl; kind == kindData || batch.Control {
 			r.next.Index, r.next.Offset = r.next.Index+1, end
 			return batch, true, nil
 		}

@@ -29,8 +29,9 @@ const (
 )
 
 const (
-	kindData = 1
-	kindLink = 2 // its data names the file where the log goes on
+	kindData    = 1
+	kindLink    = 2 // its data names the file where the log goes on
+	kindControl = 3
 )
 
 type sector []byte

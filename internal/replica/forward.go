@@ -1,0 +1,171 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/server"
+)
+
+const (
+	// A client waits through an election. Once there has been no leader for
+	// this long, clients are refused at once.
+	leaderlessPatience = 2500 * time.Millisecond
+
+	// A connection forwarded to a leader that has stepped down gets this long
+	// for its last replies.
+	lastRepliesTimeout = 250 * time.Millisecond
+)
+
+// way is a route for as long as it holds.
+type way struct {
+	Route
+	server *server.Server // if the engine is this node's
+	since  time.Time      // when the node last had a leader
+	ctx    context.Context
+	end    context.CancelFunc
+}
+
+func (r *Runner) newWay(route Route) *way {
+	w := &way{Route: route, since: time.Now()}
+	w.ctx, w.end = context.WithCancel(r.ctx)
+	return w
+}
+
+func (w *way) leads() bool { return w.server != nil || w.LeaderAddr != "" }
+
+// Route implements Host.
+func (r *Runner) Route(route Route) {
+	w := r.newWay(route)
+	if route.Engine != nil {
+		var err error
+		if w.server, err = server.New(route.Engine, r.logger); err != nil {
+			r.node.failure = err
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	old := r.way
+	if r.way = w; !old.leads() {
+		w.since = old.since
+	}
+	if old.end(); old.server != nil {
+		r.tasks.Go(func() { _ = old.server.Close() })
+	}
+}
+
+// RequirePass returns the default user's password, as far as this member knows.
+func (r *Runner) RequirePass() string {
+	r.mu.Lock()
+	e := r.way.Engine
+	r.mu.Unlock()
+	if e == nil {
+		return r.password
+	}
+	return e.RequirePass()
+}
+
+// adoptHere serves a connection if this node is the leader, and otherwise
+// returns the way as it is.
+func (r *Runner) adoptHere(adopt func(*server.Server)) *way {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.way.server == nil {
+		return r.way
+	}
+	adopt(r.way.server)
+	return nil
+}
+
+// Adopt serves a client, here or by way of the leader. It must not be called
+// during or after Close.
+func (r *Runner) Adopt(client net.Conn) {
+	adopt := func(s *server.Server) { s.Adopt(client) }
+	w := r.adoptHere(adopt)
+	if w == nil {
+		return
+	}
+	r.tasks.Go(func() {
+		for giveUp := time.Now().Add(leaderlessPatience); w != nil; w = r.adoptHere(adopt) {
+			reason := w.Reason
+			if w.LeaderAddr != "" {
+				err := r.forward(w, client)
+				if err == nil {
+					return
+				}
+				reason = "the leader cannot be reached: " + err.Error()
+			}
+			if time.Now().After(giveUp) || !w.leads() && time.Since(w.since) > leaderlessPatience || r.ctx.Err() != nil {
+				server.Refuse(client, errors.New("CLUSTERDOWN "+reason))
+				return
+			}
+			select {
+			case <-w.ctx.Done():
+			case <-time.After(redialDelay):
+			}
+		}
+	})
+}
+
+// forward joins a client to the leader, until either closes or the lead moves.
+// It returns an error only if nothing was passed on.
+func (r *Runner) forward(w *way, client net.Conn) error {
+	leader, err := r.security.dial(w.ctx, w.LeaderAddr, forClient)
+	if err != nil {
+		return err
+	}
+	addr, _ := server.Addresses(client)
+	addr = addr[:min(len(addr), 255)]
+	err = handshake(leader, func() error {
+		if _, err := leader.Write(append([]byte{byte(len(addr))}, addr...)); err != nil {
+			return err
+		}
+		_, err := io.ReadFull(leader, make([]byte, 1))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(w.ctx, func() {
+		last := time.Now().Add(lastRepliesTimeout)
+		_, _ = leader.SetDeadline(last), client.SetDeadline(last)
+	})()
+	var requests sync.WaitGroup
+	requests.Go(func() {
+		_, err := io.Copy(leader, client)
+		if half, ok := leader.(interface{ CloseWrite() error }); !ok || err != nil && w.ctx.Err() == nil || half.CloseWrite() != nil {
+			_ = leader.Close()
+		}
+	})
+	_, _ = io.Copy(client, leader)
+	_, _ = client.Close(), leader.Close()
+	requests.Wait()
+	return nil
+}
+
+// serveForwarded takes a client from another member, unless this node has
+// stopped leading, in which case that member looks again.
+func (r *Runner) serveForwarded(conn net.Conn) error {
+	var addr [256]byte
+	err := handshake(conn, func() error {
+		if _, err := io.ReadFull(conn, addr[:1]); err != nil {
+			return err
+		}
+		if _, err := io.ReadFull(conn, addr[1:][:addr[0]]); err != nil {
+			return err
+		}
+		if r.adoptHere(func(*server.Server) {}) != nil {
+			return errors.New("this node is not the leader")
+		}
+		_, err := conn.Write([]byte{1})
+		return err
+	})
+	if err == nil && r.adoptHere(func(s *server.Server) { s.AdoptFrom(conn, string(addr[1:][:addr[0]])) }) != nil {
+		return conn.Close()
+	}
+	return err
+}

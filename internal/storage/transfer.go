@@ -1,0 +1,172 @@
+package storage
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/weir/weir/internal/storage/format"
+	"github.com/weir/weir/internal/storage/wal"
+	"github.com/weir/weir/internal/vfs"
+)
+
+// Export is a checkpoint with its segments, held still so that it can be copied.
+// As a stream it is the segment files one after another, and then the
+// checkpoint file; each file's header says what it is and how long.
+type Export struct {
+	Manifest *Manifest
+
+	dir        vfs.FS
+	checkpoint *format.File
+	unpin      func()
+	left       []SegmentInfo
+	file       *format.File
+	offset     int64
+	unread     []byte
+}
+
+// Export pins the checkpoint in force.
+func (s *Store) Export() (*Export, error) {
+	s.root.Lock()
+	defer s.root.Unlock()
+	f, err := format.Checkpoint.Open(s.dir, 0)
+	if err != nil {
+		return nil, err
+	}
+	m := s.Manifest()
+	unpin := s.Pin(func(yield func(uint32) bool) {
+		for i := 0; i < len(m.Segments) && yield(m.Segments[i].Number); i++ {
+		}
+	})
+	return &Export{Manifest: m, dir: s.dir, checkpoint: f, unpin: unpin, left: m.Segments}, nil
+}
+
+// Bytes returns the length of the stream.
+func (x *Export) Bytes() int64 {
+	total := x.Manifest.Bytes
+	for _, s := range x.Manifest.Segments {
+		total += s.Bytes
+	}
+	return total
+}
+
+// Read checks each frame before it hands it out, so damage is never passed on.
+func (x *Export) Read(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		if len(x.unread) == 0 {
+			x.unread, err = x.next()
+		}
+		copied := copy(p[n:], x.unread)
+		n, x.unread = n+copied, x.unread[copied:]
+	}
+	return n, err
+}
+
+func (x *Export) next() ([]byte, error) {
+	if x.file != nil && x.offset < x.file.Bytes {
+		frame, err := x.file.ReadWholeFrame(x.offset, 0)
+		x.offset += int64(len(frame))
+		return frame, err
+	}
+	if x.file == x.checkpoint {
+		return nil, io.EOF
+	}
+	x.closeSegment()
+	kind := format.Checkpoint
+	if x.file = x.checkpoint; len(x.left) > 0 {
+		var err error
+		kind = format.Segment
+		if x.file, err = kind.Open(x.dir, x.left[0].Number); err != nil {
+			return nil, err
+		}
+		x.left = x.left[1:]
+	}
+	x.offset = format.HeaderBytes
+	header := make([]byte, format.HeaderBytes)
+	return header, x.file.Read(header, 0)
+}
+
+func (x *Export) closeSegment() {
+	if x.file != nil && x.file != x.checkpoint {
+		_ = x.file.Close() // it was only read
+	}
+}
+
+// Close lets the files go.
+func (x *Export) Close() error {
+	x.closeSegment()
+	x.unpin()
+	return x.checkpoint.Close()
+}
+
+// Import writes the stream of an Export into an empty directory, checks it, and
+// adds an empty log. Until it has succeeded, Open refuses the directory.
+func Import(dir vfs.FS, r io.Reader, logFileBytes int64) (Manifest, error) {
+	buf := vfs.Aligned(format.WriteBufferBytes)
+	for kind := format.Segment; kind != format.Checkpoint; {
+		var err error
+		if kind, err = importFile(dir, r, buf); err != nil {
+			return Manifest{}, err
+		}
+	}
+	m, err := ReadCheckpoint(dir, func([]byte) error { return nil })
+	if err == nil {
+		err = newSegments(dir).load(m)
+	}
+	if err == nil {
+		err = dir.SyncDir()
+	}
+	if err == nil {
+		err = wal.Create(dir, m.Log, logFileBytes)
+	}
+	return m, err
+}
+
+func importFile(dir vfs.FS, r io.Reader, buf []byte) (format.Kind, error) {
+	var raw [format.HeaderBytes]byte
+	if _, err := io.ReadFull(r, raw[:]); err != nil {
+		return "", fmt.Errorf("the copy ends early: %w", err)
+	}
+	h, err := format.ParseHeader("the copy", raw[:])
+	if err != nil {
+		return "", err
+	}
+	if h.Kind != format.Segment && h.Kind != format.Checkpoint {
+		return "", errors.New("the copy holds a file that is neither a segment nor a checkpoint")
+	}
+	w, err := h.Kind.Create(dir, h.Kind.Name(h.Number), h.Number, buf)
+	if err != nil {
+		return "", err
+	}
+	var frame []byte
+	for w.Offset() < h.Bytes && err == nil {
+		if frame, err = readFrame(r, h, w.Offset(), frame); err == nil {
+			err = w.Write(nil, frame[format.FrameBytes:])
+		}
+	}
+	if err != nil {
+		return "", errors.Join(err, w.Close())
+	}
+	return h.Kind, w.Finish()
+}
+
+func readFrame(r io.Reader, h format.Header, offset int64, frame []byte) ([]byte, error) {
+	damage := &format.Damage{File: "the copy of " + h.Kind.Name(h.Number), Offset: offset, Reason: "bad checksum"}
+	frame = append(frame[:0], make([]byte, format.FrameBytes)...)
+	_, err := io.ReadFull(r, frame)
+	if size := int64(binary.LittleEndian.Uint32(frame[4:])); err == nil {
+		if offset+format.FrameBytes+size > h.Bytes {
+			return nil, damage
+		}
+		frame = append(frame, make([]byte, size)...)
+		_, err = io.ReadFull(r, frame[format.FrameBytes:])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the copy ends early: %w", err)
+	}
+	if !format.ValidFrame(h.Number, offset, frame) {
+		return nil, damage
+	}
+	return frame, nil
+}
