@@ -60,6 +60,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		addCommand(),
 		deadCommand(),
+		demoCommand(),
 		doctorCommand(),
 		gatewayCommand(),
 		groupCommand(),

@@ -17,10 +17,15 @@ import (
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/weir/weir/internal/dial"
+	"github.com/weir/weir/weirtest"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"weir": main, "logged-weir": loggedMain, "exits": exits, "handler": handler})
+}
+
+func TestScripts(t *testing.T) {
+	runScripts(t, "testdata/script/*.txtar", true, func(t *testing.T) string { return weirtest.Start(t).URL() })
 }
 
 // loggedMain is weir with its output in the file named first, where a script

@@ -177,7 +177,7 @@ func deadLettersWait(g Group) Finding {
 
 func trimmingHeld(s Stream) Finding {
 	return about(Group{Stream: s.Key, Name: s.Weir.HeldBy}, TrimmingHeld,
-		"holds back trimming: it still needs entries that are due to go",
+		"holds back trimming: it still needs the oldest entries",
 		"Let its consumers catch up, or destroy the group if nothing needs it: XGROUP DESTROY "+ShellWords(s.Key, s.Weir.HeldBy))
 }
 

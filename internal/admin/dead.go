@@ -48,11 +48,18 @@ func (c *Client) DeadLetters(ctx context.Context, deadKey string, from ID, count
 	return letters, err
 }
 
-func (c *Client) deadLetterKey(g Group) string {
-	if g.Weir != nil && g.Weir.Policy.DeadLetter != "" {
-		return g.Weir.Policy.DeadLetter
+// setDeadLetterKey also unsets a policy's DeadLetter where it is only the
+// default, which Weir spells out.
+func (c *Client) setDeadLetterKey(g *Group) {
+	g.DeadLetterKey = produce.Beside(c.conn, g.Stream, "dead")
+	if g.Weir == nil {
+		return
 	}
-	return produce.Beside(c.conn, g.Stream, "dead")
+	if named := &g.Weir.Policy.DeadLetter; *named == g.DeadLetterKey {
+		*named = ""
+	} else if *named != "" {
+		g.DeadLetterKey = *named
+	}
 }
 
 // Redrive gives dead letters back to the group that failed them, and returns

@@ -31,7 +31,7 @@ type Group struct {
 type WeirGroup struct {
 	Policy Policy `json:"policy"`
 	Paused bool   `json:"paused"`
-	// Waiting counts entries held back behind an earlier one with the same key.
+	// Waiting counts entries that were redriven, or held back by OrderBy.
 	Waiting        int64 `json:"waiting"`
 	Delivered      int64 `json:"delivered"`
 	Acked          int64 `json:"acked"`
@@ -126,7 +126,7 @@ func (c *Client) describeGroups(ctx context.Context, streams []Stream) error {
 		return err
 	}
 	for _, g := range groups {
-		g.DeadLetterKey = c.deadLetterKey(*g)
+		c.setDeadLetterKey(g)
 		b.ask(func(m valkey.ValkeyMessage) { g.DeadLetters = asNumber(m) }, "XLEN", g.DeadLetterKey)
 	}
 	return b.run(ctx)

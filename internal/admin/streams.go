@@ -27,7 +27,8 @@ type WeirStream struct {
 	DiskBytes    int64     `json:"disk_bytes"`
 	Scheduled    int64     `json:"scheduled"`
 	MaxTrimmedID ID        `json:"max_trimmed_id"`
-	// HeldBy names the group that holds back trimming, if one does.
+	// HeldBy names a group that still needs the oldest entry, whether or not
+	// that entry is due to be trimmed.
 	HeldBy string `json:"held_by,omitempty"`
 }
 

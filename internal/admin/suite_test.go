@@ -174,6 +174,10 @@ func attention(f fixture) {
 	}
 	// Whether ann has been silent for a millisecond is up to the scheduler.
 	got = slices.DeleteFunc(got, func(s string) bool { return s == "dead-consumer hoarding" })
+	held := ""
+	if f.c.IsWeir() {
+		held = "trimming-held lagging, "
+	}
 	f.expect(strings.Join(got, ", "), "trimmed-unread trimmed, dead-consumer abandoned, lag-growing lagging, "+
-		"pending-growing hoarding, dead-letters abandoned, no-retention lagging")
+		"pending-growing hoarding, dead-letters abandoned, "+held+"no-retention lagging")
 }

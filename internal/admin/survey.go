@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/valkey-io/valkey-go"
 )
@@ -75,7 +76,7 @@ func (sv *Survey) note(f Finding) { sv.facts = append(sv.facts, f) }
 // to the streams and groups that could have the fault in question.
 func (sv *Survey) examine(b *batch, s Stream, limits Thresholds) {
 	if s.Weir != nil && s.Weir.HeldBy != "" {
-		sv.note(trimmingHeld(s))
+		sv.examineHold(b, s, limits)
 	}
 	if s.Length >= limits.LongStream && (s.Weir == nil || s.Weir.Retention == Retention{}) {
 		b.ask(func(m valkey.ValkeyMessage) {
@@ -110,5 +111,28 @@ func (sv *Survey) examine(b *batch, s Stream, limits Thresholds) {
 				}
 			}, "XINFO STREAM", s.Key)
 		}
+	}
+}
+
+// examineHold notes a group that keeps a stream well beyond its retention. The
+// margin allows for trims that go in steps. A stream without retention may be
+// trimmed by its producers to a length unknown here, so there only a long
+// backlog counts.
+func (sv *Survey) examineHold(b *batch, s Stream, limits Thresholds) {
+	beyond := func(value, limit, step int64) bool { return limit > 0 && value-limit > limit/10+step }
+	r := s.Weir.Retention
+	switch {
+	case r == Retention{}:
+		if slices.ContainsFunc(s.Groups, func(g Group) bool { return g.Name == s.Weir.HeldBy && g.Lag+g.Pending >= limits.LongStream }) {
+			sv.note(trimmingHeld(s))
+		}
+	case beyond(s.Length, r.MaxLen, 200), beyond(s.Weir.Bytes, r.MaxBytes, 1<<20):
+		sv.note(trimmingHeld(s))
+	case r.MaxAge > 0:
+		b.ask(func(m valkey.ValkeyMessage) {
+			if added, ok := asExtent(m).FirstID.Time(); ok && beyond(time.Since(added).Milliseconds(), int64(r.MaxAge), 1000) {
+				sv.note(trimmingHeld(s))
+			}
+		}, "XINFO STREAM", s.Key)
 	}
 }

@@ -289,8 +289,8 @@ func (c streamCopy) nameOmissions() {
 	}
 	for _, g := range c.source.Groups {
 		if g.Weir.Waiting > 0 {
-			c.omit(c.key, "the place of group %q for %s behind others with the same key: let it catch up, then run again",
-				g.Name, admin.Plural(g.Weir.Waiting, "entry that waits", "entries that wait"))
+			c.omit(c.key, "group %q would skip %s, redriven or held back by ORDERBY: let it catch up, then run again",
+				g.Name, admin.Plural(g.Weir.Waiting, "waiting entry", "waiting entries"))
 		}
 		if g.Weir.Policy != (admin.Policy{}) || g.Weir.Paused {
 			c.note(c.key, "the policy of group %q", g.Name)
