@@ -21,6 +21,34 @@ func TestEmbedded(t *testing.T) {
 	runSuite(t, weirtest.Start(t).URL(), anyServer, singleServer)
 }
 
+func TestDeadLettersAreTheServers(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, weirtest.Start(t).URL())
+	id := e.publish(e.topic(), 1)
+	e.do("XGROUP CREATE", e.name, "g", "0")
+	e.do("WEIR.GROUP SET", e.name, "g", "MAXDELIVERIES", "5")
+	e.abandon("plain", 1)
+	e.do("XNACK", e.name, "g", "FATAL", "IDS", "1", id)
+	e.do("WEIR.GROUP RESET", e.name, "g")
+	letters := e.deadLetters(e.topic(), "g")
+	if n, err := e.client.Redrive(t.Context(), letters...); n != 1 || err != nil {
+		t.Fatalf("Redrive of the server's letters %+v = %d, %v", letters, n, err)
+	}
+
+	ids := make(chan string, 10)
+	consume(t, e.client, e.topic(), worker.Config{}, func(_ context.Context, m *message) error {
+		ids <- m.ID
+		return worker.Permanent(errTest)
+	})
+	e.drained(e.topic())
+	if n := e.count("WEIR.REDRIVE", e.name, "g"); n != 1 {
+		t.Fatalf("the server redrove %d of the library's letters", n)
+	}
+	if a, b := receive(t, ids), receive(t, ids); a != id || b != id {
+		t.Errorf("%s came back as %s and %s", id, a, b)
+	}
+}
+
 func TestRestart(t *testing.T) {
 	t.Parallel()
 	options := weir.Options{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}

@@ -4,7 +4,7 @@
 //
 //	go test -tags integration ./bench/worker -bench . -benchtime 5x
 //
-// Each round runs every contender in turn on one Redis, on a fresh stream. All
+// Each round runs every contender in turn on one server, on a fresh stream. All
 // decode the same JSON and acknowledge every entry. The figures are medians.
 package worker_test
 
@@ -64,20 +64,20 @@ func BenchmarkConsume(b *testing.B) {
 		{"watermill-1", 20, consumeWithWatermill(1)},
 		{"watermill-16", 20, consumeWithWatermill(16)},
 	}
-	b.Run("100B", func(b *testing.B) { compare(b, 200_000, 100, contenders) })
-	b.Run("4KiB", func(b *testing.B) { compare(b, 20_000, 4096, contenders) })
+	b.Run("100B", func(b *testing.B) { compare(b, testenv.Redis(b), 200_000, 100, contenders) })
+	b.Run("4KiB", func(b *testing.B) { compare(b, testenv.Redis(b), 20_000, 4096, contenders) })
+	b.Run("100B-on-Weir", func(b *testing.B) { compare(b, testenv.Weir(b), 200_000, 100, contenders[:5]) })
 }
 
 func BenchmarkPublish(b *testing.B) {
-	compare(b, 200_000, 100, []contender{
+	compare(b, testenv.Redis(b), 200_000, 100, []contender{
 		{"worker-batch", 1, publishBatches},
 		{"loop-pipeline", 1, func(t *trial) time.Duration { return timed(func() { t.fill(plainFields) }) }},
 		{"watermill-batch", 20, publishWithWatermill},
 	})
 }
 
-func compare(b *testing.B, messages, noteBytes int, contenders []contender) {
-	server := testenv.Redis(b)
+func compare(b *testing.B, server *testenv.Server, messages, noteBytes int, contenders []contender) {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr(), PoolSize: 64})
 	defer client.Close()
 	rates := make([][]float64, len(contenders))
