@@ -10,18 +10,16 @@ import { addEntryButton, retentionLimits } from "./streams.js";
 
 function figures({ stream, extent }) {
   const oldest = stream.length > 0 && idTime(extent.first_id);
+  const neededBy = stream.weir?.held_by;
   const [limit, ...otherLimits] = stream.weir ? retentionLimits(stream.weir.retention) : [];
-  const heldBy = stream.weir?.held_by;
   return [
     figure("Entries", count(stream.length), `${count(extent.entries_added)} ever added`),
-    figure("Oldest entry", oldest ? duration(Math.max(0, Date.now() - parseInt(extent.first_id, 10))) : none(), oldest && oldest.slice(0, 19)),
+    figure("Oldest entry", oldest ? duration(Math.max(0, Date.now() - parseInt(extent.first_id, 10))) : none(),
+      neededBy ? `still needed by ${neededBy}` : oldest && oldest.slice(0, 19)),
     figure("Lag", count(stream.lag), `${count(stream.pending)} pending`),
     stream.weir && [
       figure("Size", bytes(stream.weir.bytes), `${bytes(stream.weir.disk_bytes)} on disk`),
-      figure("Retention", limit ?? none("None"), [
-        limit ? otherLimits.map((other) => `or ${other} `) : "keeps everything",
-        heldBy && h("span.toned.amber", {}, `held back by ${heldBy}`),
-      ]),
+      figure("Retention", limit ?? none("None"), limit ? otherLimits.map((other) => `or ${other} `) : "keeps everything"),
     ],
   ];
 }
