@@ -32,6 +32,7 @@ var speedRows = []row{
 	{name: "brpop", title: "BRPOP, 16 × 64", run: listPop, must: 2},
 	{name: "zadd", title: "ZADD, 16 × 64", run: sortedAdd, must: 2},
 	{name: "zpopmin", title: "ZPOPMIN, 16 × 64", run: sortedPop, must: 2},
+	{name: "bullmq", title: "BullMQ jobs added, run and completed, 32 at a time", run: bullMQ, must: 1},
 }
 
 // policyRows are compared with batchConsumers on Weir, not with a peer.
