@@ -117,7 +117,7 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 	if old == from || old != nil && !replace {
 		return false, nil
 	}
-	overwriting(c, old, from.Type())
+	defer displace(c, old, from)()
 	to := from.Move(c.DB(), c.Args[2])
 	c.Notify(config.EventGeneric, "rename_from", from)
 	c.Notify(config.EventGeneric, "rename_to", to)

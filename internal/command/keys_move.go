@@ -53,7 +53,7 @@ func copyKey(c *engine.Call) error {
 	if err != nil {
 		return err
 	}
-	overwriting(c, old, source.Type())
+	defer displace(c, old, source)()
 	target := db.Create(c.Args[2], source.Type())
 	if fill(target); source.ExpireAtMs() != 0 {
 		target.SetExpiry(source.ExpireAtMs())

@@ -26,6 +26,7 @@ var Table = sync.OnceValue(func() *engine.Table {
 		introspectionCommands,
 		keyCommands,
 		moveCommands,
+		objectCommands,
 		expiryCommands,
 		stringCommands,
 		listCommands,

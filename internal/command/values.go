@@ -52,13 +52,26 @@ func deleteKey(c *engine.Call, k *keyspace.Key) {
 
 // overwriting announces that a key, if there is one, is to be replaced by a value of a type.
 func overwriting(c *engine.Call, old *keyspace.Key, t keyspace.Type) {
+	if old != nil {
+		notifyOverwritten(c, old, old.Type() != t)
+	}
+}
+
+func notifyOverwritten(c *engine.Call, k *keyspace.Key, typeChanged bool) {
+	if c.Notify(config.EventOverwritten, "overwritten", k); typeChanged {
+		c.Notify(config.EventTypeChanged, "type_changed", k)
+	}
+}
+
+// displace deletes a key, if there is one, to make way for another's value. The
+// caller announces its own events, and then calls the function returned.
+func displace(c *engine.Call, old, source *keyspace.Key) (announce func()) {
 	if old == nil {
-		return
+		return func() {}
 	}
-	c.Notify(config.EventOverwritten, "overwritten", old)
-	if old.Type() != t {
-		c.Notify(config.EventTypeChanged, "type_changed", old)
-	}
+	typeChanged := old.Type() != source.Type()
+	old.Delete()
+	return func() { notifyOverwritten(c, old, typeChanged) }
 }
 
 // storeResult replies with the size of a result, and readies the key that is to

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/stream"
 )
 
@@ -216,6 +217,9 @@ func (c *Call) run() error {
 	}
 	if len(e.monitors) > 0 {
 		c.showMonitors(false)
+	}
+	if e.config.NotifyKeyspaceEvents&config.EventKeyMiss != 0 && c.Command.Is(ReadOnly) && c.Client.parked == nil {
+		c.notifyMisses()
 	}
 	err := handler(c)
 	e.tick()

@@ -23,6 +23,15 @@ func (c *Call) NotifyName(class config.Events, event string, name []byte) {
 	}
 }
 
+// notifyMisses announces each key that the command is about to read and not find.
+func (c *Call) notifyMisses() {
+	for name := range c.Command.KeysIn(c.Args) {
+		if c.DB().Lookup(name) == nil {
+			c.NotifyName(config.EventKeyMiss, "keymiss", name)
+		}
+	}
+}
+
 func (e *Engine) onExpire(k *keyspace.Key) {
 	e.stats.ExpiredKeys++
 	e.notify(config.EventExpired, "expired", k.DB().Index(), k.Name)
