@@ -10,7 +10,7 @@ import (
 // and must be in range. A score must not be NaN.
 type SortedSet struct {
 	scores table // member to the 8 bytes of its score; the tree shares its strings
-	root   *node // nil when empty
+	root   node
 }
 
 func itemOf(e *entry) Item {
@@ -48,24 +48,19 @@ func (z *SortedSet) Set(member []byte, score float64) bool {
 }
 
 func (z *SortedSet) link(it Item) {
-	if z.root == nil {
-		z.root = &node{owner: z.scores.owner}
-	}
-	left := z.root.ownedBy(z.scores.owner)
-	z.root = left
+	left := z.root.claim(z.scores.owner)
 	if right := left.insert(&it); right != nil {
-		z.root = &node{[]Item{left.items[0], right.items[0]}, []child{{left, left.count()}, {right, right.count()}}, left.owner}
+		z.root = node{[]Item{left.items[0], right.items[0]}, []child{{*left, left.count()}, {*right, right.count()}}, left.owner}
 	}
 }
 
 func (z *SortedSet) unlink(rank int) Item {
-	z.root = z.root.ownedBy(z.scores.owner)
-	it := z.root.removeAt(rank)
+	it := z.root.claim(z.scores.owner).removeAt(rank)
 	for len(z.root.children) == 1 {
 		z.root = z.root.children[0].node
 	}
 	if len(z.root.items) == 0 {
-		z.root = nil
+		z.root = node{}
 	}
 	return it
 }
@@ -85,9 +80,28 @@ func (z *SortedSet) Delete(member []byte) bool {
 
 // DeleteAt removes and returns the item of the given rank.
 func (z *SortedSet) DeleteAt(rank int) Item {
+	if z.Len()%warmBatch == 0 && z.Len() > warmAbove {
+		z.warm(rank)
+	}
 	it := z.unlink(rank)
 	z.scores.remove(it.Member)
 	return it
+}
+
+// warm readies the removal of the next few items. Removals by rank come in runs,
+// and each would otherwise wait for two cache misses, one after the other.
+func (z *SortedSet) warm(rank int) {
+	var members [warmBatch]string
+	n, step := 0, 1
+	if rank == z.Len()-1 {
+		step = -1
+	}
+	z.root.walk(rank, step, func(it Item) bool {
+		members[n] = it.Member
+		n++
+		return n < warmBatch
+	})
+	z.scores.warm(&members)
 }
 
 // Rank returns a member's rank and score.
@@ -100,20 +114,15 @@ func (z *SortedSet) Rank(member []byte) (rank int, score float64, found bool) {
 
 // Search returns the rank of the first item for which reached is true, or Len.
 // As with sort.Search, reached must then be true of every later item.
-func (z *SortedSet) Search(reached func(Item) bool) int {
-	if z.root == nil {
-		return 0
-	}
-	return z.root.search(reached)
-}
+func (z *SortedSet) Search(reached func(Item) bool) int { return z.root.search(reached) }
 
 // At returns the item of the given rank.
 func (z *SortedSet) At(rank int) Item {
-	n := z.root
+	n := &z.root
 	for n.children != nil {
 		var i int
 		i, rank = n.locate(rank)
-		n = n.children[i].node
+		n = &n.children[i].node
 	}
 	return n.items[rank]
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 )
 
 func checkSortedSet(t *testing.T, z *SortedSet, model map[string]float64) {
@@ -70,15 +71,21 @@ func TestSortedSetAndItsClonesMatchMaps(t *testing.T) {
 }
 
 func BenchmarkSortedSetFillAndDrain(b *testing.B) {
+	const members = 600_000
 	r := rand.New(rand.NewPCG(1, 0))
 	var z SortedSet
-	member := []byte("job:")
+	var filling time.Duration
+	member := append(make([]byte, 0, 32), "job:"...)
 	for b.Loop() {
-		for i := range int64(500_000) {
+		start := time.Now()
+		for i := range int64(members) {
 			z.Set(strconv.AppendInt(member, i, 10), r.Float64())
 		}
+		filling += time.Since(start)
 		for z.Len() > 0 {
 			z.DeleteAt(0)
 		}
 	}
+	b.ReportMetric(float64(filling)/float64(b.N*members), "ns/add")
+	b.ReportMetric(float64(b.Elapsed()-filling)/float64(b.N*members), "ns/pop")
 }

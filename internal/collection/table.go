@@ -17,6 +17,9 @@ const (
 	mergeAt      = segmentSlots / 4 // entries in two neighbours together
 
 	entryBytes = 24
+
+	warmBatch = 32
+	warmAbove = 8192 // a smaller table is in the cache anyway
 )
 
 // seed is random so that clients cannot choose keys that collide.
@@ -60,7 +63,8 @@ type table struct {
 	owner     owner
 	segments  int32
 	depth     uint8
-	shared    bool // small or directory belongs to a clone too
+	warmed    uint8 // keeps the compiler from dropping the loads in warm
+	shared    bool  // small or directory belongs to a clone too
 }
 
 // segment holds the entries whose hashes share their top depth bits.
@@ -176,6 +180,27 @@ func (t *table) find(key string) *entry {
 		return e
 	}
 	return nil
+}
+
+// warm loads keys and their slots into the processor's cache. No load in either
+// loop depends on another, so the misses overlap.
+func (t *table) warm(keys *[warmBatch]string) {
+	var sum uint32
+	for _, key := range keys {
+		if key != "" {
+			sum += uint32(key[0])
+		}
+	}
+	var slots [warmBatch]*entry
+	for i, key := range keys {
+		hash := hashOf(key)
+		s := t.segment(hash)
+		slots[i] = &s.slots[s.home(hash)]
+	}
+	for _, e := range slots {
+		sum += e.hash
+	}
+	t.warmed = uint8(sum)
 }
 
 // put stores e and returns the entry that it replaces, whose hash is 0 if none.

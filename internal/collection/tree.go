@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxWidth = 63 // one short of a size class, as a node overflows before it splits
+	maxWidth = 31 // one short of a size class, as a node overflows before it splits
 	minWidth = maxWidth / 4
 )
 
@@ -37,8 +37,9 @@ type node struct {
 	owner    owner
 }
 
+// child holds its node by value, which saves a cache miss at each level.
 type child struct {
-	node  *node
+	node  node
 	count int
 }
 
@@ -53,33 +54,33 @@ func (n *node) count() int {
 	return total
 }
 
-// ownedBy returns n, or a copy of it that o may change.
-func (n *node) ownedBy(o owner) *node {
-	if n.owner == o {
-		return n
+// claim lets o change n, by copying its contents unless they are o's already.
+func (n *node) claim(o owner) *node {
+	if n.owner != o {
+		*n = node{slices.Clone(n.items), slices.Clone(n.children), o}
 	}
-	return &node{slices.Clone(n.items), slices.Clone(n.children), o}
+	return n
 }
 
-func (n *node) ownChild(i int) *node {
-	c := &n.children[i]
-	if c.node.owner != n.owner {
-		c.node = c.node.ownedBy(n.owner)
-	}
-	return c.node
-}
+func (n *node) ownChild(i int) *node { return n.children[i].node.claim(n.owner) }
 
-// after returns the index of the first item greater than it.
+// after returns the index of the first item greater than it. Counting the lower
+// scores beats a binary search: no load waits for another, so a cold node costs
+// about one cache miss, and no branch is mispredicted.
 func (n *node) after(it *Item) int {
-	lo, hi := 0, len(n.items)
-	for lo < hi {
-		if mid := int(uint(lo+hi) >> 1); it.less(&n.items[mid]) {
-			hi = mid
-		} else {
-			lo = mid + 1
+	lower, score := 0, it.Score
+	for i := range n.items {
+		var one int
+		if n.items[i].Score < score {
+			one = 1
 		}
+		lower += one
 	}
-	return lo
+	rest := n.items[lower:]
+	if len(rest) == 0 || rest[0].Score > score {
+		return lower
+	}
+	return lower + sort.Search(len(rest), func(i int) bool { return it.less(&rest[i]) })
 }
 
 // insert adds an absent item, and returns the new right-hand node if n splits.
@@ -102,7 +103,7 @@ func (n *node) insert(it *Item) *node {
 	moved := right.count()
 	n.children[i].count -= moved
 	n.items = insertAt(n.items, i+1, right.items[0])
-	n.children = insertAt(n.children, i+1, child{right, moved})
+	n.children = insertAt(n.children, i+1, child{*right, moved})
 	return n.splitIfFull(i + 1)
 }
 
@@ -204,7 +205,7 @@ func (n *node) search(reached func(Item) bool) (rank int) {
 		for _, c := range n.children[:i-1] {
 			rank += c.count
 		}
-		n = n.children[i-1].node
+		n = &n.children[i-1].node
 	}
 }
 
