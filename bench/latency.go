@@ -21,23 +21,30 @@ const (
 
 const historyEntries = 2_000_000
 
-// delays reads n entries from a stream and returns the percentiles of how long
-// after the Unix nanosecond at the start of its payload each one arrived.
-func delays(c *conn, key string, n int) sample {
-	late := make([]time.Duration, 0, n)
-	record := func(payload []byte) {
-		late = append(late, time.Duration(time.Now().UnixNano()-int64(binary.LittleEndian.Uint64(payload))))
+// lateness collects how long after its planned time each message arrived.
+type lateness []time.Duration
+
+// record takes a payload that starts with that time, in Unix nanoseconds.
+func (l *lateness) record(payload []byte) {
+	*l = append(*l, time.Duration(time.Now().UnixNano()-int64(binary.LittleEndian.Uint64(payload))))
+}
+
+func (l lateness) percentiles() sample {
+	if slices.Sort(l); l[0] < 0 {
+		failf("a message arrived %v early", -l[0])
 	}
+	at := func(q float64) float64 { return l[int(q*float64(len(l)-1))].Seconds() * 1000 }
+	return sample{p99: at(0.99), p999: at(0.999), worst: at(1)}
+}
+
+// delays reads n entries from a stream as they arrive.
+func delays(c *conn, key string, n int) sample {
+	late := make(lateness, 0, n)
 	for r := newReader(c, key, true); len(late) < n; {
-		r.next(record)
+		r.next(late.record)
 	}
 	verify("entries received", len(late), n)
-	slices.Sort(late)
-	if late[0] < 0 {
-		failf("an entry arrived %v early", -late[0])
-	}
-	at := func(q float64) float64 { return late[int(q*float64(n-1))].Seconds() * 1000 }
-	return sample{p99: at(0.99), p999: at(0.999), worst: at(1)}
+	return late.percentiles()
 }
 
 // stamp writes a time into the payload that ends an encoded command.
@@ -129,21 +136,40 @@ func latencyBesideReplay(t *trial) sample {
 	})
 }
 
-// scheduleLateness schedules every entry first, to fall due at 100 a millisecond.
-func scheduleLateness(t *trial) sample {
-	first := time.Now().Add(time.Second + time.Duration(t.scheduled)*6*time.Microsecond).Truncate(time.Millisecond)
-	due := func(i int) time.Time { return first.Add(time.Duration(i/100) * time.Millisecond) }
-	s := newScript(t.scheduled, payloadBytes, func(i int, payload string) []string {
-		return []string{"WEIR.SCHEDULE", "s", "AT", strconv.FormatInt(due(i).UnixMilli(), 10), "type", "order.shipped", "payload", payload}
-	})
-	for i := range t.scheduled {
-		stamp(s.data[:s.starts[i+1]], due(i))
-	}
-	t.load(s, t.scheduled)
+// loadTimers sends commands that each set a timer, all before the first is due.
+// They fall due at 100 a millisecond. A command's payload starts with its time.
+func (t *trial) loadTimers(command func(dueMs, payload string) []string) {
+	first := time.Now().Add(time.Second + time.Duration(t.timers)*8*time.Microsecond).Truncate(time.Millisecond)
+	t.load(newScript(t.timers, payloadBytes-8, func(i int, random string) []string {
+		due := first.Add(time.Duration(i/100) * time.Millisecond)
+		return command(strconv.FormatInt(due.UnixMilli(), 10), string(binary.LittleEndian.AppendUint64(nil, uint64(due.UnixNano())))+random)
+	}), t.timers)
 	if over := time.Since(first); over > 0 {
-		failf("scheduling ran %v past the first due time", over)
+		failf("setting the timers ran %v past the first one", over)
 	}
-	result := delays(t.dial(), "s", t.scheduled)
-	verify("XLEN", t.admin.do("XLEN", "s"), t.scheduled)
+}
+
+func scheduleLateness(t *trial) sample {
+	t.loadTimers(func(dueMs, payload string) []string {
+		return []string{"WEIR.SCHEDULE", "s", "AT", dueMs, "type", "order.shipped", "payload", payload}
+	})
+	result := delays(t.dial(), "s", t.timers)
+	verify("XLEN", t.admin.do("XLEN", "s"), t.timers)
 	return result
+}
+
+func expiryLateness(t *trial) sample {
+	c := t.dial()
+	c.do("CONFIG", "SET", "notify-keyspace-events", "Ex")
+	c.do("SUBSCRIBE", "__keyevent@0__:expired")
+	t.loadTimers(func(dueMs, payload string) []string { return []string{"SET", payload[:24], "v", "PXAT", dueMs} })
+	late := make(lateness, 0, t.timers)
+	for range t.timers {
+		c.expect('*')
+		c.bulk()
+		c.bulk()
+		late.record(c.bulk())
+	}
+	verify("DBSIZE", t.admin.do("DBSIZE"), 0)
+	return late.percentiles()
 }

@@ -42,7 +42,7 @@ type options struct {
 
 	atRest                                      bool
 	entries, largeEntries, streams, jsonEntries int
-	listItems, scheduled                        int
+	listItems, timers                           int
 }
 
 func main() {
@@ -71,7 +71,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.profile, "profile", "", "write Weir's CPU profiles into this `directory`")
 	flag.IntVar(&o.rate, "rate", 0, "entries per second in the latency rows (default: half the peer's unpipelined maximum)")
 	flag.IntVar(&o.listItems, "list-items", 10_000_000, "length of the list in the list-checkpoint row")
-	flag.IntVar(&o.scheduled, "scheduled", 1_000_000, "entries in the schedule row")
+	flag.IntVar(&o.timers, "timers", 1_000_000, "entries in the schedule row, and keys in the expiry row")
 	flag.BoolVar(&o.atRest, "rest", false, "measure memory, restart time and disk use instead of speed")
 	flag.IntVar(&o.entries, "entries", 10_000_000, "with -rest: entries in the one-stream row")
 	flag.IntVar(&o.largeEntries, "large-entries", 100_000_000, "with -rest: entries in the large-stream row, which only Weir runs")
@@ -90,7 +90,7 @@ func parseFlags() (options, error) {
 	if o.fsync != "always" && o.fsync != "everysec" && o.fsync != "none" {
 		return o, fmt.Errorf("-fsync: %q is not always, everysec or none", o.fsync)
 	}
-	if o.duration <= 0 || o.rate < 0 || min(o.runs, o.listItems, o.scheduled, o.entries, o.largeEntries, o.streams, o.jsonEntries) < 1 {
+	if o.duration <= 0 || o.rate < 0 || min(o.runs, o.listItems, o.timers, o.entries, o.largeEntries, o.streams, o.jsonEntries) < 1 {
 		return o, errors.New("-seconds, -runs, -rate and the sizes must be positive")
 	}
 	var err error

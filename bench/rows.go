@@ -55,6 +55,7 @@ var latencyRows = []row{
 	{name: "latency-list-checkpoint", title: "The same, during a checkpoint of a long list", run: latencyInListCheckpoint},
 	{name: "latency-cold", title: "The same, beside a cold replay", run: latencyBesideReplay},
 	{name: "schedule", title: "Due time to a blocked reader, 100,000 scheduled entries a second", run: scheduleLateness, weirOnly: true},
+	{name: "expiry", title: "Expiry time to a subscriber, 100,000 keys a second", run: expiryLateness},
 }
 
 var restRows = []row{

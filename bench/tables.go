@@ -147,7 +147,7 @@ func (b *bench) policyTable() {
 func (b *bench) latencyTable() {
 	rows := b.selected(latencyRows)
 	caption := "Milliseconds: p99 / p99.9 / worst."
-	if slices.ContainsFunc(rows, func(r row) bool { return !r.weirOnly }) {
+	if slices.ContainsFunc(rows, func(r row) bool { return strings.HasPrefix(r.name, "latency") }) {
 		if b.rate == 0 {
 			own, peer := b.rates(b.onEveryServer(unpipelined))
 			if math.IsNaN(peer) {

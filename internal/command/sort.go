@@ -62,32 +62,43 @@ func parseSorting(args [][]byte, mayStore bool) (sorting, error) {
 }
 
 // fetch returns what a pattern such as "user:*" or "user:*->name" gives for an
-// item, or nil. The user must be allowed to read each key that it names.
-func fetch(c *engine.Call, pattern, item []byte) ([]byte, error) {
+// item, or nil.
+func fetch(c *engine.Call, pattern, item []byte) []byte {
 	if string(pattern) == "#" {
-		return item, nil
+		return item
 	}
 	prefix, suffix, found := bytes.Cut(pattern, []byte("*"))
 	if !found {
-		return nil, nil
+		return nil
 	}
 	keySuffix, field, _ := bytes.Cut(suffix, []byte("->"))
 	if len(field) > 0 {
 		suffix = keySuffix
 	}
 	name := slices.Concat(prefix, item, suffix)
-	if err := c.AuthorizeKey(name, reads); err != nil {
-		return nil, err
-	}
 	if len(field) > 0 {
 		h, _ := c.DB().Hash(name) // a key of another type reads as missing
 		if value, found := h.Get(field); found {
-			return []byte(value), nil
+			return []byte(value)
 		}
 	} else if s, _ := c.DB().String(name); s.Key != nil {
-		return append([]byte{}, s.Bytes()...), nil
+		return append([]byte{}, s.Bytes()...)
 	}
-	return nil, nil
+	return nil
+}
+
+// authorize lets only a user who may read every key use patterns, which can name any.
+func (s *sorting) authorize(c *engine.Call) error {
+	option := "GET"
+	if s.by != nil && !s.unsorted {
+		option = "BY"
+	} else if s.gets == nil {
+		return nil
+	}
+	if c.Allows(func(selector *acl.Selector) bool { return selector.CanAllKeys(reads) }) {
+		return nil
+	}
+	return engine.Errorf("ERR %s option of SORT denied due to insufficient ACL permissions.", option)
 }
 
 // itemsOf returns the items of a key, which may be missing.
@@ -113,14 +124,12 @@ type sortEntry struct {
 	number     float64
 }
 
-func (s *sorting) sort(c *engine.Call, items [][]byte) (err error) {
+func (s *sorting) sort(c *engine.Call, items [][]byte) error {
 	entries, fetchedBytes := make([]sortEntry, len(items)), 0
 	for i, item := range items {
 		e, ok := sortEntry{item: item, text: item}, true
 		if s.by != nil {
-			if e.text, err = fetch(c, s.by, item); err != nil {
-				return err
-			}
+			e.text = fetch(c, s.by, item)
 			if fetchedBytes += len(e.text); fetchedBytes > maxRepeatedBytes {
 				return errTooLarge
 			}
@@ -171,9 +180,9 @@ func (s *sorting) project(c *engine.Call, items [][]byte) (result [][]byte, err 
 	size := 0
 	for _, item := range items {
 		for _, pattern := range s.gets {
-			value, err := fetch(c, pattern, item)
-			if size += len(value) + overheadBytes; err != nil || size > maxRepeatedBytes {
-				return nil, cmp.Or(err, error(errTooLarge))
+			value := fetch(c, pattern, item)
+			if size += len(value) + overheadBytes; size > maxRepeatedBytes {
+				return nil, errTooLarge
 			}
 			result = append(result, value)
 		}
@@ -183,7 +192,7 @@ func (s *sorting) project(c *engine.Call, items [][]byte) (result [][]byte, err 
 
 func sortItems(c *engine.Call) error {
 	s, err := parseSorting(c.Args, c.Command.Is(write))
-	if err != nil {
+	if err := cmp.Or(err, s.authorize(c)); err != nil {
 		return err
 	}
 	k := c.DB().Lookup(c.Args[1])

@@ -23,7 +23,7 @@ var stringCommands = []*engine.Command{
 		Summary: "Subtracts one from an integer."},
 	{Name: "decrby", Arity: 3, Flags: stores | fast, Categories: acl.String, Keys: keyAt(1, updates), Handler: decrby,
 		Summary: "Subtracts from an integer."},
-	{Name: "delex", Arity: -2, Flags: write | fast, Categories: acl.String, Keys: keyAt(1, updates), Handler: delex,
+	{Name: "delex", Arity: -2, Flags: write | fast, Categories: acl.String, Keys: delexKeys, Handler: delex,
 		Summary: "Deletes a key, if its value meets a condition."},
 	{Name: "digest", Arity: 2, Flags: readOnly | fast, Categories: acl.String, Keys: keyAt(1, reads), Handler: digest,
 		Summary: "Returns the XXH3 hash of a string."},
@@ -210,6 +210,8 @@ func (p *comparison) holds(s keyspace.String) (bool, error) {
 	}
 	return bytes.EqualFold(digestOf(s.Bytes()), p.operand) == wantEqual, nil
 }
+
+var delexKeys = writesAndMayRead(func(args [][]byte) bool { return len(args) > 2 })
 
 func delex(c *engine.Call) error {
 	if len(c.Args) == 2 {

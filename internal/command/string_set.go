@@ -8,13 +8,20 @@ import (
 	"github.com/weir/weir/internal/keyspace"
 )
 
-// setKeys has SET read its key too when an option reveals the old value.
-var setKeys = append(keyAt(1, writes), engine.KeySpec{Access: reads, Locate: func(args [][]byte) (first, last int) {
-	if s, _ := parseSetting(args[3:], true); s.get || s.condition.keyword != "" {
-		return 1, 1
-	}
-	return 0, -1
-}})
+// writesAndMayRead describes a command that writes its key, and has options that reveal the old value.
+func writesAndMayRead(reveals func(args [][]byte) bool) []engine.KeySpec {
+	return append(keyAt(1, writes), engine.KeySpec{Access: reads, Locate: func(args [][]byte) (first, last int) {
+		if reveals(args) {
+			return 1, 1
+		}
+		return 0, -1
+	}})
+}
+
+var setKeys = writesAndMayRead(func(args [][]byte) bool {
+	s, _ := parseSetting(args[3:], true)
+	return s.get || s.condition.keyword != ""
+})
 
 // setting is the options of SET and MSETEX.
 type setting struct {
