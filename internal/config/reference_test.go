@@ -2,9 +2,10 @@ package config
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/internal/testenv"
 )
 
 const referenceHead = `# Settings
@@ -60,14 +61,5 @@ func TestReferenceIsCurrent(t *testing.T) {
 	for _, r := range refusals {
 		fmt.Fprintf(&page, "| `%s` | %s |\n", strings.ReplaceAll(r.names, " ", "`, `"), strings.ReplaceAll(r.advice, `"`, "`"))
 	}
-
-	const path = "../../docs/settings.md"
-	if os.Getenv("WEIRTEST_UPDATE") != "" {
-		if err := os.WriteFile(path, []byte(page.String()), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if have, err := os.ReadFile(path); err != nil || string(have) != page.String() {
-		t.Errorf("docs/settings.md is stale (%v): run WEIRTEST_UPDATE=1 go test ./internal/config", err)
-	}
+	testenv.Generated(t, "docs/settings.md", page.String())
 }

@@ -26,7 +26,8 @@ func (c *Call) Invoke(w *resp.Writer, cmd *Command, args [][]byte, pastMaxMemory
 
 // Permitted reports whether the client's user may run a command.
 func (c *Call) Permitted(cmd *Command, args [][]byte) bool {
-	return c.engine.authorize(c.Client, cmd, args, fromScript) == nil
+	_, allowed := cmd.Check(c.Client.User, args)
+	return allowed
 }
 
 // CheckRoom returns the error that a command that adds data would get now.

@@ -143,6 +143,9 @@ func (t *Table) add(cmd *Command) {
 			cmd.Categories |= category
 		}
 	}
+	if cmd.Categories&acl.Scripting != 0 {
+		cmd.Categories &^= acl.Read // +@read must not allow running code
+	}
 	if !cmd.Is(Fast) {
 		cmd.Categories |= acl.Slow
 	}
