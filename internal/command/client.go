@@ -57,9 +57,21 @@ func clientGetName(c *engine.Call) error {
 	return nil
 }
 
+// checkLabel accepts text that can stand as one word of CLIENT LIST.
+func checkLabel(what string, text []byte) error {
+	const maxBytes = 4096
+	if len(text) > maxBytes {
+		return engine.Errorf("ERR %s cannot be longer than %d bytes.", what, maxBytes)
+	}
+	if slices.ContainsFunc(text, func(b byte) bool { return b < '!' || b > '~' }) {
+		return engine.Errorf("ERR %s cannot contain spaces, newlines or special characters.", what)
+	}
+	return nil
+}
+
 func clientSetName(c *engine.Call) error {
-	if !printableWord(c.Args[2]) {
-		return errClientName
+	if err := checkLabel("Client names", c.Args[2]); err != nil {
+		return err
 	}
 	c.Client.Name = string(c.Args[2])
 	c.OK()
@@ -76,8 +88,8 @@ func clientSetInfo(c *engine.Call) error {
 	default:
 		return engine.Errorf("ERR Unrecognized option '%.128s'", c.Args[2])
 	}
-	if !printableWord(c.Args[3]) {
-		return engine.Errorf("ERR %s cannot contain spaces, newlines or special characters.", c.Args[2])
+	if err := checkLabel(string(c.Args[2]), c.Args[3]); err != nil {
+		return err
 	}
 	*field = string(c.Args[3])
 	c.OK()

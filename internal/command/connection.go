@@ -95,18 +95,6 @@ func auth(c *engine.Call) error {
 	return nil
 }
 
-// printableWord reports whether text can stand as one word of CLIENT LIST.
-func printableWord(text []byte) bool {
-	for _, c := range text {
-		if c < '!' || c > '~' {
-			return false
-		}
-	}
-	return true
-}
-
-const errClientName = engine.Error("ERR Client names cannot contain spaces, newlines or special characters.")
-
 func hello(c *engine.Call) error {
 	o := options{args: c.Args[1:]}
 	proto, name := int64(c.Client.Proto()), c.Client.Name
@@ -121,7 +109,7 @@ func hello(c *engine.Call) error {
 			credentials = [][]byte{o.next(), o.next()}
 		case o.take("SETNAME", 1):
 			name = string(o.next())
-			o.require(printableWord([]byte(name)), errClientName)
+			o.fail(checkLabel("Client names", []byte(name)))
 		default:
 			o.fail(engine.Errorf("ERR Syntax error in HELLO option '%s'", o.next()))
 		}

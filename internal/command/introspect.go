@@ -56,7 +56,7 @@ func namedCommands(c *engine.Call) []*engine.Command {
 // maxNamedCommands keeps a small request from building a huge reply.
 const maxNamedCommands = 4096
 
-const errTooManyNames = engine.Error("ERR too many command names: the limit is 4096")
+var errTooManyNames = engine.Errorf("ERR too many command names: the limit is %d", maxNamedCommands)
 
 func commandCount(c *engine.Call) error {
 	c.Int(len(namedCommands(c)))

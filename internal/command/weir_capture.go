@@ -1,6 +1,7 @@
 package command
 
 import (
+	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/keyspace"
 )
@@ -25,7 +26,7 @@ func setCapture(c *engine.Call, on bool) error {
 func captureList(c *engine.Call) error {
 	list, n := openHeader(c, '*', 0), 0
 	for _, capture := range c.Keyspace().Captures() {
-		if capture.DB == c.Client.DB && c.Client.User.CanKey([]byte(capture.Key), reads) {
+		if capture.DB == c.Client.DB && c.Allows(func(s *acl.Selector) bool { return s.CanKey([]byte(capture.Key), reads) }) {
 			c.Strings(capture.Pattern, capture.Key)
 			n++
 		}

@@ -120,7 +120,9 @@ func (c *Call) showMonitors(finished bool) {
 	}
 	line = slices.Clip(append(line, '\r', '\n'))
 	for _, m := range e.monitors {
-		e.pushLater(m, line)
+		if m != c.Client || c.Command.Name != "reset" { // nothing may follow the reply that ends it
+			e.pushLater(m, line)
+		}
 	}
 }
 

@@ -171,3 +171,29 @@ func TestClientSideCacheFollowsChangesAndExpiry(t *testing.T) {
 		}
 	}
 }
+
+func TestUsersOfTheGuide(t *testing.T) {
+	guide, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "security.md"))
+	must(t, err)
+	_, users, _ := strings.Cut(string(guide), "```text\n")
+	users, _, _ = strings.Cut(users, "```")
+	c := resptest.Dial(t, weirtest.Start(t, "aclfile", writeFile(t, users)).Addr())
+	for _, step := range [][2]string{
+		{"PING", "/^-NOAUTH/"},
+		{"AUTH producer producer-password", "+OK"},
+		{"XADD orders 1-0 f v", "1-0"},
+		{"PUBLISH events.shipped 1", ":0"},
+		{"XRANGE orders - +", "/^-NOPERM/"},
+		{"AUTH worker worker-password", "+OK"},
+		{"XGROUP CREATE orders g 0", "+OK"},
+		{"WEIR.GROUP SET orders g MAXDELIVERIES 3", "+OK"},
+		{"WEIR.GROUP SET orders g DEADLETTER elsewhere", "/^-NOPERM/"},
+		{"WEIR.CAPTURE ADD events.* orders", "/^-NOPERM/"},
+		{"XREADGROUP GROUP g c STREAMS orders >", "[[orders [[1-0 [f v]]]]]"},
+		{"CLIENT KILL TYPE normal", "/^-NOPERM/"},
+		{"AUTH admin admin-password", "+OK"},
+		{"ACL DRYRUN producer XRANGE orders - +", "/no permissions/"},
+	} {
+		c.Expect(step[0], step[1])
+	}
+}
