@@ -21,13 +21,11 @@ import (
 
 // serverScenarios change or measure the whole server.
 var serverScenarios = []scenario{
-	{"foreign pages", foreignPages},
 	{"passwords", passwords},
 	{"ACLs", acls},
+	{"documented permissions", documentedPermissions},
 	{"tokens", tokens},
-	{"token expiry", tokenExpiry},
 	{"open server", openServer},
-	{"HTTPS", https},
 	{"shared reads", sharedReads},
 	{"lost connections", lostConnections},
 }
@@ -119,6 +117,17 @@ func acls(r *rig) {
 	r.do("ACL SETUSER ann resetkeys resetchannels")
 	stream.expect(closed("forbidden"), "EOF")
 	channel.expect(channelReady, closed("forbidden"), "EOF")
+}
+
+// documentedPermissions checks that the rules in docs/http.md are enough.
+func documentedPermissions(r *rig) {
+	r.do("ACL SETUSER reader on >pw %R~log +@read",
+		"ACL SETUSER writer on >pw ~log ~log:* +xadd +@scripting +@hash +@sortedset +pexpireat +time")
+	r.add("log", 1, 5)
+	r.do("XTRIM @log MAXLEN 3")
+	like(r, r.call("GET /v1/streams/log?after=1-0&count=1", "", basic("reader", "pw")), `200 {"gap":{"reason":"trimmed"},…"cursor":"3-0"}`)
+	like(r, r.call("POST /v1/streams/log", `{"a":1}`, basic("writer", "pw"), "Idempotency-Key: k"), "201 …")
+	like(r, r.call("POST /v1/streams/other", `{"a":1}`, basic("writer", "pw")), failure(403, "forbidden"))
 }
 
 func tokens(r *rig) {

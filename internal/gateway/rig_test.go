@@ -86,7 +86,10 @@ func like(t testing.TB, got, want string) {
 }
 
 func matches(got, want string) bool {
-	return got == want || regexp.MustCompile("(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*")+"$").MatchString(got)
+	if !strings.Contains(want, "…") {
+		return got == want
+	}
+	return regexp.MustCompile("(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*")+"$").MatchString(got)
 }
 
 func eventually(t testing.TB, what string, condition func() bool) {

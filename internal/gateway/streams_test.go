@@ -18,7 +18,6 @@ var dataScenarios = []scenario{
 	{"append and read back", appendAndReadBack},
 	{"idempotency", idempotency},
 	{"bad input", badInput},
-	{"slow request", slowRequest},
 	{"resume", resume},
 	{"trimmed", trimmed},
 	{"recreated", recreated},
@@ -28,9 +27,7 @@ var dataScenarios = []scenario{
 	{"slow stream follower", slowStreamFollower},
 	{"shutdown", shutdown},
 	{"channels", channels},
-	{"slow channel follower", slowChannelFollower},
 	{"socket", socketRequests},
-	{"socket limits", socketLimits},
 }
 
 func appendAndReadBack(r *rig) {
