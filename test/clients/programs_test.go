@@ -49,7 +49,7 @@ func TestIntegrationRedisCLI(t *testing.T) {
 
 func TestIntegrationRedisBenchmark(t *testing.T) {
 	server := testenv.Weir(t)
-	got := output(t, "", testenv.Tool(t, "redis", "redis-benchmark"), "-p", strconv.Itoa(server.Port), "-n", "1000", "--csv", "-t", "ping,xadd")
+	got := output(t, "", testenv.Tool(t, "redis", "redis-benchmark"), "-p", strconv.Itoa(server.Port), "-n", "1000", "--csv")
 	if !strings.Contains(got, `"XADD"`) || strings.Contains(got, "WARNING") || strings.Contains(got, "ERR") {
 		t.Errorf("redis-benchmark printed:\n%s", got)
 	}

@@ -23,8 +23,6 @@ func repeatable(args []string) bool {
 		return ""
 	}
 	switch args[0] {
-	case "XREADGROUP":
-		return after("CLAIM") != "0"
 	case "XCLAIM", "XAUTOCLAIM":
 		idleMs, _ := strconv.Atoi(args[4])
 		return (idleMs <= 0 || idleMs == 500000) && after("TIME") != "0"

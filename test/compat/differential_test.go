@@ -25,8 +25,8 @@ var (
 // and compares every reply and keyspace event. Weir is killed a third of the way
 // through, and stopped cleanly after two thirds. Redis runs on.
 func TestIntegrationDifferential(t *testing.T) {
-	families := []*family{streamFamily, idempotenceFamily}
-	runs := map[string][]*family{"mixed": families}
+	families := []*family{streamFamily, idempotenceFamily, stringFamily, listFamily, setFamily, hashFamily, sortedSetFamily}
+	runs := map[string][]*family{"mixed": append(slices.Clone(families), keyFamily)}
 	for _, f := range families {
 		runs[f.name] = []*family{f}
 	}
@@ -43,7 +43,7 @@ func TestIntegrationDifferential(t *testing.T) {
 func compareServers(t *testing.T, families []*family, protocol uint64) {
 	settings := []string{"--stream-node-max-entries", strconv.Itoa(nodeEntries), "--notify-keyspace-events", "EA"}
 	weir := testenv.Weir(t, settings...)
-	redis := testenv.Redis(t, append(settings, "--stream-node-max-bytes", "0", "--loglevel", "nothing")...)
+	redis := testenv.Redis(t, append(settings, "--stream-node-max-bytes", "0", "--locale-collate", "C", "--loglevel", "nothing")...)
 	c := &comparison{t: t, redis: connect(t, redis, protocol), weir: connect(t, weir, protocol)}
 	g := &generator{rand: rand.New(rand.NewPCG(*seed, protocol))}
 	for _, f := range families {
@@ -150,5 +150,6 @@ func (c *comparison) everyKey() {
 		args := strings.Fields(contents[c.redis.Do("TYPE", key.Text).Text])
 		args[slices.Index(args, "KEY")] = key.Text
 		c.command(args)
+		c.command([]string{"PEXPIRETIME", key.Text})
 	}
 }

@@ -18,7 +18,7 @@ var streamFamily = &family{
 		"XREADGROUP GROUP <group> <consumer> COUNT <count> STREAMS <key> >",
 		"XREADGROUP GROUP <group> <consumer> [COUNT <count>] [NOACK] STREAMS <key> >|0|<id>",
 		"XREADGROUP GROUP <group> <consumer> COUNT 2 STREAMS s t >|0 >|0",
-		"XREADGROUP GROUP <group> <consumer> [COUNT <count>] CLAIM 500000 [NOACK] STREAMS <key> >|>|0",
+		"XREADGROUP GROUP <group> <consumer> [COUNT <count>] CLAIM 0|500000 [NOACK] STREAMS <key> >|>|0",
 		"XACK <key> <group> <ids>", "XACK <key> <group> <ids> <ids>",
 		"XNACK <key> <group> SILENT|FAIL|FAIL|FATAL <numids> [<nackoption>]",
 		"XPENDING <key> <group>",

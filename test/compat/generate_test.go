@@ -22,7 +22,7 @@ type family struct {
 }
 
 var commonWords = map[string][]string{
-	"value":  {"a|b|c|d|e|f", "a|b|c|d|e|f", "0|1|-1|12|007|1.5", "<empty>", "\x00\xff", strings.Repeat("long", 80)},
+	"value":  {"a|b|c|d|e|f", "a|b|c|d|e|f", "0|1|-1|12|007|1.5", "<empty>", "\xff\x00", strings.Repeat("long", 80)},
 	"values": {"<value>", "<value> <value>", "<value> <values>"},
 	"count":  {"0|1|1|2|3|5|100", "1|2|3", "-1|-2"},
 	"index":  {"0|1|2|3|100", "-1|-2|-3|-100"},

@@ -1,0 +1,19 @@
+//go:build integration
+
+package compat
+
+var setFamily = &family{
+	name: "sets",
+	commands: []string{
+		"SADD <key> <values>", "SADD <key> <values> <values>",
+		"SREM <key> <values>",
+		"SCARD|SMEMBERS <key>",
+		"SISMEMBER <key> <value>",
+		"SMISMEMBER <key> <values>",
+		"SMOVE <key> <key> <value>",
+		"SINTER|SUNION|SDIFF <key> [<key>] [<key>]",
+		"SINTERSTORE|SUNIONSTORE|SDIFFSTORE <key> <key> [<key>]",
+		"SINTERCARD 2 <key> <key> [LIMIT <count>]",
+	},
+	words: map[string][]string{"key": {"a|b|c"}},
+}
