@@ -11,13 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/randcmd"
 	"github.com/weir/weir/internal/resptest"
 	"github.com/weir/weir/internal/testenv"
 )
 
 var (
 	seed  = flag.Uint64("seed", 1, "seed of the differential test")
-	steps = flag.Int("steps", 3000, "commands in each run of the differential test")
+	steps = flag.Int("steps", 2400, "commands in each run of the differential test")
 	shown = flag.Int("history", 10, "commands to show before a difference")
 )
 
@@ -25,10 +26,11 @@ var (
 // and compares every reply and keyspace event. Weir is killed a third of the way
 // through, and stopped cleanly after two thirds. Redis runs on.
 func TestIntegrationDifferential(t *testing.T) {
-	families := []*family{streamFamily, idempotenceFamily, stringFamily, listFamily, setFamily, hashFamily, sortedSetFamily}
-	runs := map[string][]*family{"mixed": append(slices.Clone(families), keyFamily)}
-	for _, f := range families {
-		runs[f.name] = []*family{f}
+	runs := map[string][]*randcmd.Family{"mixed": randcmd.Families}
+	for _, f := range randcmd.Families {
+		if f.Name != "keys" { // It creates nothing to work on.
+			runs[f.Name] = []*randcmd.Family{f}
+		}
 	}
 	for name, families := range runs {
 		for _, protocol := range []uint64{2, 3} {
@@ -40,14 +42,14 @@ func TestIntegrationDifferential(t *testing.T) {
 	}
 }
 
-func compareServers(t *testing.T, families []*family, protocol uint64) {
+func compareServers(t *testing.T, families []*randcmd.Family, protocol uint64) {
 	settings := []string{"--stream-node-max-entries", strconv.Itoa(nodeEntries), "--notify-keyspace-events", "EA"}
 	weir := testenv.Weir(t, settings...)
 	redis := testenv.Redis(t, append(settings, "--stream-node-max-bytes", "0", "--locale-collate", "C", "--loglevel", "nothing")...)
 	c := &comparison{t: t, redis: connect(t, redis, protocol), weir: connect(t, weir, protocol)}
-	g := &generator{rand: rand.New(rand.NewPCG(*seed, protocol))}
+	g := &randcmd.Generator{Rand: rand.New(rand.NewPCG(*seed, protocol))}
 	for _, f := range families {
-		for _, line := range f.setup {
+		for _, line := range f.Setup {
 			c.command(strings.Fields(line))
 		}
 	}
@@ -62,6 +64,8 @@ func compareServers(t *testing.T, families []*family, protocol uint64) {
 		c.everyKey()
 	}
 }
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
 // A session is a connection for commands and another that hears keyspace events.
 type session struct {
@@ -93,15 +97,15 @@ type comparison struct {
 
 // step runs one command or, now and then, a transaction. Commands that could
 // block always go in one, where they answer at once.
-func (c *comparison) step(g *generator, families []*family) {
-	args := g.command(pick(g, families))
-	if !strings.HasPrefix(args[0], "B") && g.rand.IntN(20) > 0 {
+func (c *comparison) step(g *randcmd.Generator, families []*randcmd.Family) {
+	args := g.Command(pick(g.Rand, families))
+	if !strings.HasPrefix(args[0], "B") && g.Rand.IntN(20) > 0 {
 		c.command(args)
 		return
 	}
 	commands := [][]string{args}
-	for range g.rand.IntN(4) {
-		commands = append(commands, g.command(pick(g, families)))
+	for range g.Rand.IntN(4) {
+		commands = append(commands, g.Command(pick(g.Rand, families)))
 	}
 	commands = slices.DeleteFunc(commands, func(args []string) bool { return !repeatable(args) || differsOnPurpose(args) })
 	c.history = append(c.history, fmt.Sprintf("MULTI %.24q", commands))

@@ -1,10 +1,9 @@
-//go:build integration
+package randcmd
 
-package compat
-
-var streamFamily = &family{
-	name: "streams",
-	commands: []string{
+// Streams covers entries, groups, claims and trims. No ID depends on the clock.
+var Streams = &Family{
+	Name: "streams",
+	Commands: []string{
 		"XADD <key> <new> <fields>", "XADD <key> <new> <fields>", "XADD <key> <new> <fields>",
 		"XADD <key> <new> <fields>", "XADD <key> <new> <fields>", "XADD <key> <new> <fields>",
 		"XADD <key> <new> <fields>", "XADD <key> <new> <fields>", "XADD <key> <new> <fields>",
@@ -28,7 +27,7 @@ var streamFamily = &family{
 		"XINFO STREAM <key> [<full>]", "XINFO GROUPS <key>", "XINFO CONSUMERS <key> <group>",
 		"<deletion>", "<deletion>", "<upkeep>",
 	},
-	words: map[string][]string{
+	Words: map[string][]string{
 		"deletion": {
 			"XDEL <key> <ids>",
 			"XDELEX <key> [<policy>] <numids>",
@@ -62,10 +61,10 @@ var streamFamily = &family{
 }
 
 // The stream starts ahead of the clock, so that both servers choose the same IDs.
-var idempotenceFamily = &family{
-	name:  "idempotence",
-	setup: []string{"XADD d 99999999999999 f v", "XCFGSET d IDMP-DURATION 5000 IDMP-MAXSIZE 4"},
-	commands: []string{
+var idempotence = &Family{
+	Name:  "idempotence",
+	Setup: []string{"XADD d 99999999999999 f v", "XCFGSET d IDMP-DURATION 5000 IDMP-MAXSIZE 4"},
+	Commands: []string{
 		"XADD d [MAXLEN 9] IDMP p|q a|b|c|d|e|f * f <value>", "XADD d IDMP p|q a|b|c|d|e|f * f v",
 		"XADD d IDMPAUTO p|q * f|g 1|2 [f|g 1|2]", "XADD d IDMPAUTO p|q * f|g 1|2 [f|g 1|2]",
 		"XADD d * f v", "XINFO STREAM d", "XRANGE d - + COUNT 3",

@@ -1,10 +1,8 @@
-//go:build integration
+package randcmd
 
-package compat
-
-var stringFamily = &family{
-	name: "strings",
-	commands: []string{
+var stringValues = &Family{
+	Name: "strings",
+	Commands: []string{
 		"SET <key> <value>", "SET <key> <value> [NX|XX] [GET] [<expiry>|KEEPTTL]",
 		"SETNX|GETSET|APPEND <key> <value>",
 		"GET|GET|GETDEL|STRLEN|INCR|DECR <key>",
@@ -18,7 +16,7 @@ var stringFamily = &family{
 		"LCS <key> <key> [LEN|IDX] [MINMATCHLEN <count>] [WITHMATCHLEN]",
 		"EXPIRETIME|PEXPIRETIME <key>",
 	},
-	words: map[string][]string{
+	Words: map[string][]string{
 		"key":    {"k|k|j"},
 		"expiry": {"EXAT 9000000000|9000000005", "PXAT 9000000000123"},
 	},

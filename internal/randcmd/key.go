@@ -1,12 +1,10 @@
-//go:build integration
-
-package compat
+package randcmd
 
 // These commands move the other families' keys about, so that each also meets
 // the wrong type. Deadlines are absolute, and either long past or far off.
-var keyFamily = &family{
-	name: "keys",
-	commands: []string{
+var anyKeys = &Family{
+	Name: "keys",
+	Commands: []string{
 		"DEL|UNLINK|EXISTS|EXISTS|TOUCH <key> [<key>]",
 		"TYPE|PERSIST|EXPIRETIME|PEXPIRETIME <key>",
 		"RENAME|RENAMENX <key> <key>",
@@ -16,5 +14,5 @@ var keyFamily = &family{
 		"KEYS *|?",
 		"DBSIZE",
 	},
-	words: map[string][]string{"key": {"s|t|l|m|a|b|h|i|z|y|k|j"}},
+	Words: map[string][]string{"key": {"s|t|l|m|a|b|h|i|z|y|k|j"}},
 }

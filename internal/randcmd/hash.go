@@ -1,10 +1,8 @@
-//go:build integration
+package randcmd
 
-package compat
-
-var hashFamily = &family{
-	name: "hashes",
-	commands: []string{
+var hashes = &Family{
+	Name: "hashes",
+	Commands: []string{
 		"HSET|HSET|HMSET <key> <field> <value> [<field> <value>]", "HSET|HSETNX <key> <field> <value>",
 		"HGET|HEXISTS|HSTRLEN <key> <field>",
 		"HMGET|HDEL <key> <field> [<field>] [<field>]",
@@ -13,5 +11,5 @@ var hashFamily = &family{
 		"HINCRBYFLOAT <key> <field> 0.5|-2.25|3|1e2|inf",
 		"HGETDEL <key> FIELDS 2 <field> <field>",
 	},
-	words: map[string][]string{"key": {"h|h|i"}, "field": {"f|g|h|1|<empty>"}},
+	Words: map[string][]string{"key": {"h|h|i"}, "field": {"f|g|h|1|<empty>"}},
 }

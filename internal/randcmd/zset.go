@@ -1,11 +1,9 @@
-//go:build integration
-
-package compat
+package randcmd
 
 // Ranges by name are defined only where scores are equal, so those have a key of their own.
-var sortedSetFamily = &family{
-	name: "sorted-sets",
-	commands: []string{
+var sortedSets = &Family{
+	Name: "sorted-sets",
+	Commands: []string{
 		"ZADD <key> <score> <value> <score> <value> <score> <value>", "ZADD <key> <score> <value> <score> <value>",
 		"ZADD <key> [NX|XX] [GT|LT] [CH] [INCR] <score> <value>",
 		"ZINCRBY <key> <score> <value>",
@@ -34,7 +32,7 @@ var sortedSetFamily = &family{
 		"ZRANGEBYLEX|ZREVRANGEBYLEX names <name> <name> [LIMIT <count> <count>]",
 		"ZRANGE names <name> <name> BYLEX [REV]",
 	},
-	words: map[string][]string{
+	Words: map[string][]string{
 		"key":   {"z|z|y|x"},
 		"score": {"0|1|2|3|-1", "1|2|1.5|-0.25|0.1", "inf|-inf|1e20|7368181787713536"},
 		"limit": {"-inf|+inf", "<score>", "(0|(1|(2|(inf"},

@@ -1,10 +1,8 @@
-//go:build integration
+package randcmd
 
-package compat
-
-var setFamily = &family{
-	name: "sets",
-	commands: []string{
+var sets = &Family{
+	Name: "sets",
+	Commands: []string{
 		"SADD <key> <values>", "SADD <key> <values> <values>",
 		"SREM <key> <values>",
 		"SCARD|SMEMBERS <key>",
@@ -15,5 +13,5 @@ var setFamily = &family{
 		"SINTERSTORE|SUNIONSTORE|SDIFFSTORE <key> <key> [<key>]",
 		"SINTERCARD 2 <key> <key> [LIMIT <count>]",
 	},
-	words: map[string][]string{"key": {"a|b|c"}},
+	Words: map[string][]string{"key": {"a|b|c"}},
 }

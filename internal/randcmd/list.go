@@ -1,10 +1,8 @@
-//go:build integration
+package randcmd
 
-package compat
-
-var listFamily = &family{
-	name: "lists",
-	commands: []string{
+var lists = &Family{
+	Name: "lists",
+	Commands: []string{
 		"LPUSH|RPUSH <key> <values>", "LPUSH|RPUSH <key> <values> <values>", "LPUSH|RPUSH|LPUSHX|RPUSHX <key> <values>",
 		"LPOP|RPOP <key> [<count>]",
 		"LLEN <key>",
@@ -25,5 +23,5 @@ var listFamily = &family{
 		"SORT|SORT_RO <key> [LIMIT <index> <count>] [ASC|DESC] [ALPHA]",
 		"SORT <key> [DESC] ALPHA STORE <key>",
 	},
-	words: map[string][]string{"key": {"l|l|m|n"}, "end": {"LEFT|RIGHT"}},
+	Words: map[string][]string{"key": {"l|l|m|n"}, "end": {"LEFT|RIGHT"}},
 }

@@ -28,9 +28,9 @@ func TestIntegrationDifferentialPubSub(t *testing.T) {
 		s.redis.Expect(hello, "?")
 	}
 	toWeir, toRedis := resptest.Dial(t, weir.Addr()), resptest.Dial(t, redis.Addr())
-	g := &generator{rand: rand.New(rand.NewPCG(*seed, 0))}
+	random := rand.New(rand.NewPCG(*seed, 0))
 	for step := range *steps {
-		args, bySubscriber := g.pubSubCommand()
+		args, bySubscriber := pubSubCommand(random)
 		agree := func(want, got resptest.Value) {
 			if !want.Match(got, map[string]string{}) {
 				t.Fatalf("-seed %d, step %d: %q\n Weir: %s\nRedis: %s", *seed, step, args, got, want)
@@ -38,7 +38,7 @@ func TestIntegrationDifferentialPubSub(t *testing.T) {
 		}
 		listeners := subscribers[:]
 		if bySubscriber {
-			listeners = listeners[g.rand.IntN(len(listeners)):][:1]
+			listeners = listeners[random.IntN(len(listeners)):][:1]
 			listeners[0].redis.Send(args...)
 			listeners[0].weir.Send(args...)
 		} else {
@@ -57,26 +57,26 @@ func TestIntegrationDifferentialPubSub(t *testing.T) {
 	}
 }
 
-func (g *generator) pubSubCommand() (args []string, bySubscriber bool) {
+func pubSubCommand(random *rand.Rand) (args []string, bySubscriber bool) {
 	name := func(parts []string) (s string) {
-		for range 1 + g.rand.IntN(4) {
-			s += pick(g, parts)
+		for range 1 + random.IntN(4) {
+			s += pick(random, parts)
 		}
 		return s
 	}
 	channel, pattern := name(channelParts), name(patternParts)
-	switch n := g.rand.IntN(100); {
+	switch n := random.IntN(100); {
 	case n < 2:
-		return []string{pick(g, []string{"UNSUBSCRIBE", "PUNSUBSCRIBE", "SUNSUBSCRIBE"})}, true
+		return []string{pick(random, []string{"UNSUBSCRIBE", "PUNSUBSCRIBE", "SUNSUBSCRIBE"})}, true
 	case n < 15:
-		return []string{pick(g, []string{"SUBSCRIBE", "UNSUBSCRIBE", "SSUBSCRIBE", "SUNSUBSCRIBE"}), channel, name(channelParts)}, true
+		return []string{pick(random, []string{"SUBSCRIBE", "UNSUBSCRIBE", "SSUBSCRIBE", "SUNSUBSCRIBE"}), channel, name(channelParts)}, true
 	case n < 40:
-		return []string{pick(g, []string{"PSUBSCRIBE", "PUNSUBSCRIBE"}), pattern, name(patternParts)}, true
+		return []string{pick(random, []string{"PSUBSCRIBE", "PUNSUBSCRIBE"}), pattern, name(patternParts)}, true
 	}
-	return pick(g, [][]string{
+	return pick(random, [][]string{
 		{"PUBLISH", channel, "m"}, {"PUBLISH", channel, "m"}, {"PUBLISH", channel, "m"}, {"SPUBLISH", channel, "m"},
-		{"PUBSUB", pick(g, []string{"CHANNELS", "SHARDCHANNELS"}), pattern},
-		{"PUBSUB", pick(g, []string{"NUMSUB", "SHARDNUMSUB"}), channel}, {"PUBSUB", "NUMPAT"},
+		{"PUBSUB", pick(random, []string{"CHANNELS", "SHARDCHANNELS"}), pattern},
+		{"PUBSUB", pick(random, []string{"NUMSUB", "SHARDNUMSUB"}), channel}, {"PUBSUB", "NUMPAT"},
 	}), false
 }
 
