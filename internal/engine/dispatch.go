@@ -223,7 +223,7 @@ func (c *Call) run() error {
 	}
 	err := handler(c)
 	e.tick()
-	if took := e.elapsed - began; e.isSlow(took) || len(e.monitors)+len(e.trackers) > 0 {
+	if took := e.elapsed - began; e.isSlow(took) || len(e.monitors)+len(e.noLoop) > 0 || c.Client.Tracking.On {
 		c.observe(took, err)
 	}
 

@@ -24,7 +24,6 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/keyspace"
 	"github.com/weir/weir/internal/storage"
-	"github.com/weir/weir/internal/tracking"
 	"github.com/weir/weir/internal/vfs"
 )
 
@@ -128,7 +127,7 @@ func NewMember(o Options, m Member) *Engine {
 	e.call = Call{Scratch: &e.handlerScratch, engine: e}
 	e.commitDone.L = &e.mu
 	e.runID = fmt.Sprintf("%016x%016x%08x", e.random.Uint64(), e.random.Uint64(), e.random.Uint32())
-	e.trackers, e.cached = map[*Client]struct{}{}, tracking.New[*Client]()
+	e.tracker = newTracker()
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))
@@ -218,7 +217,7 @@ func (e *Engine) keyChanged(k *keyspace.Key, modified bool) {
 	if modified {
 		e.breakWatches(name)
 	}
-	if modified && len(e.trackers) > 0 {
+	if modified && !e.cached.Empty() {
 		e.invalidate(k.Name)
 	}
 }

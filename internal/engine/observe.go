@@ -47,9 +47,7 @@ func (c *Call) observe(took time.Duration, err error) {
 	if len(e.monitors) > 0 {
 		c.showMonitors(true)
 	}
-	if len(e.trackers) > 0 {
-		c.track()
-	}
+	c.track()
 }
 
 // shown returns an argument as others may see it.

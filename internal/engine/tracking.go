@@ -30,19 +30,27 @@ func (t Tracking) RedirectID() int64 {
 	return t.Redirect
 }
 
-// tracker is the server's side of client-side caching. With no tracking client,
-// it costs a command one comparison.
+// tracker is the server's side of client-side caching. Some libraries turn
+// tracking on by default, so until a key is cached it costs other clients nothing.
 type tracker struct {
 	trackers map[*Client]struct{}
+	noLoop   map[*Client]struct{} // those of them with NoLoop
 	cached   *tracking.Table[*Client]
 	author   *Client // of the changes being settled, if known
 	flushed  bool    // a database has been replaced, and trackers are yet to hear
+}
+
+func newTracker() tracker {
+	return tracker{trackers: map[*Client]struct{}{}, noLoop: map[*Client]struct{}{}, cached: tracking.New[*Client]()}
 }
 
 // Track turns the caller's tracking on, or changes it, and adds prefixes.
 func (c *Call) Track(t Tracking, prefixes []string) {
 	e := c.engine
 	c.Client.Tracking, e.trackers[c.Client] = t, struct{}{}
+	if delete(e.noLoop, c.Client); t.NoLoop {
+		e.noLoop[c.Client] = struct{}{}
+	}
 	for _, prefix := range prefixes {
 		e.cached.Follow(c.Client, prefix)
 	}
@@ -55,6 +63,7 @@ func (e *Engine) untrack(c *Client) {
 	if c.Tracking.On {
 		c.Tracking = Tracking{}
 		delete(e.trackers, c)
+		delete(e.noLoop, c)
 		e.cached.Remove(c)
 	}
 }
@@ -69,19 +78,21 @@ func (c *Call) TrackingCounts() (clients, keys, items, prefixes int) {
 	return len(c.engine.trackers), keys, items, prefixes
 }
 
-// track follows every command while any client is tracking. The command's
-// changes are settled before its reads are recorded, so that an earlier change
-// never cancels the record of a later read.
+// track follows a tracking client's commands, and everyone's while any client
+// has NoLoop.
 func (c *Call) track() {
 	e, client := c.engine, c.Client
-	if c.Command.Is(Write) {
-		e.author = client
+	if len(e.noLoop) > 0 {
+		// Settling after each command leaves no doubt whose a change is.
+		if c.Command.Is(Write) {
+			e.author = client
+		}
+		e.settleKeys()
+		e.author = nil
 	}
-	e.settleKeys()
-	e.author = nil
-
 	t := &client.Tracking
 	if t.On && !t.Broadcast && t.OptIn == t.Excepted && c.Command.Is(ReadOnly) {
+		e.settleKeys() // or an earlier change would cancel the record of this read
 		for key := range c.Command.KeysIn(c.Args) {
 			e.cached.Read(client, key)
 		}

@@ -41,6 +41,9 @@ func New[R comparable]() *Table[R] {
 	return &Table[R]{keys: map[string]*entry[R]{}, readers: map[R]*interests[R]{}}
 }
 
+// Empty reports whether no change to any key would be of interest.
+func (t *Table[R]) Empty() bool { return len(t.keys)+t.prefixes.Len() == 0 }
+
 // Counts returns the number of keys, of pairs of a key and a reader, and of prefixes.
 func (t *Table[R]) Counts() (keys, items, prefixes int) {
 	return len(t.keys), t.items, t.prefixes.Len()
