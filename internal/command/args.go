@@ -96,6 +96,6 @@ func (o *options) fail(err error) {
 func (o *options) timeoutMs(nowMs int64) int64 {
 	ms := o.intOr(engine.Error("ERR timeout is not an integer or out of range"))
 	o.require(ms >= 0, engine.Error("ERR timeout is negative"))
-	o.require(ms <= math.MaxInt64-nowMs, engine.Error("ERR timeout is out of range"))
+	o.require(ms <= math.MaxInt64-max(nowMs, 0), engine.Error("ERR timeout is out of range"))
 	return ms
 }

@@ -270,7 +270,7 @@ func (s *simulation) carryOn(dir *memfs.FS, client *enginetest.Client, seen stri
 	}
 	client.Expect("SELECT 9", "+OK")
 	client.Do("SET", "after", strings.Repeat("x", s.Random.IntN(3000)))
-	client.Do("WAITAOF", "1", "0", "0")
+	client.Expect("WAITAOF 1 0 0", "[:1 :0]")
 	images = append(images, dir.CutPower(s.Random))
 	written := s.stateOf(client)
 	for i, image := range images {
