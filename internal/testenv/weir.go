@@ -2,7 +2,9 @@ package testenv
 
 import (
 	"fmt"
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +13,9 @@ import (
 // buildWeir relies on go.mod naming cmd/weir as a tool: the go command then keeps
 // the executable in its cache, and every test process shares one build.
 var buildWeir = sync.OnceValues(func() (string, error) {
+	if err := dependOnSources(); err != nil {
+		return "", err
+	}
 	var problems strings.Builder
 	cmd := exec.Command("go", "tool", "-n", "weir")
 	cmd.Dir, cmd.Stderr = Root(), &problems
@@ -20,6 +25,17 @@ var buildWeir = sync.OnceValues(func() (string, error) {
 	}
 	return strings.TrimSpace(string(path)), nil
 })
+
+// dependOnSources lists the source directories. go test notes what a test opens,
+// and so does not reuse a result that came from an older executable.
+func dependOnSources() error {
+	return filepath.WalkDir(Root(), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "testdata") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
 
 // WeirProgram returns the path of the weir executable, built from this checkout.
 func WeirProgram(t testing.TB) string {
