@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -74,6 +75,7 @@ func TestRunawayMemoryEndsTheScript(t *testing.T) {
 		shared + "cjson.encode(t)",
 		shared + "cmsgpack.pack(t)",
 	} {
+		runtime.GC() // or an earlier test's garbage would make room for this one
 		b := newBench(t)
 		b.limits.MemoryBytes = 2 << 20
 		b.expect(source, "memory limit of 2097152 bytes")
