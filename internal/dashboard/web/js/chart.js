@@ -66,7 +66,7 @@ export function chart(title, series, format, base = 1000) {
 
   return {
     element: h("section.card.chart", { "aria-label": title },
-      h("div.row", {}, h("h2", {}, title), legend), h("div.plot", { "aria-hidden": "true" }, yAxis, plot, xAxis)),
+      h("h2", {}, title), legend, h("div.plot", { "aria-hidden": "true" }, yAxis, plot, xAxis)),
     set(latest) {
       samples = latest;
       draw();
