@@ -93,7 +93,8 @@ func parseObject(line []byte) ([]string, error) {
 		return nil, fmt.Errorf("is not one whole JSON object: %w", json.Unmarshal(line, new(json.RawMessage)))
 	}
 	flat := make([]string, 0, 8)
-	gjson.ParseBytes(line).ForEach(func(name, value gjson.Result) bool {
+	// gjson.Parse would scan the line once more, only to find its end.
+	gjson.Result{Type: gjson.JSON, Raw: string(line)}.ForEach(func(name, value gjson.Result) bool {
 		if value.Type != gjson.String {
 			value.Str = value.Raw
 		}

@@ -31,12 +31,12 @@ func BenchmarkAddAndTail(b *testing.B) {
 	yardstick := pipeEntries(b, server)
 	resptest.Dial(b, server.Addr()).Expect("DEL s", ":1")
 
-	add := exec.Command("weir", "add", "--url", server.URL(), "s")
+	add := exec.Command(testenv.WeirProgram(b), "add", "--url", server.URL(), "s")
 	add.Stdin = writeInput(b, `{"type":"order.shipped","payload":"`, "\"}\n")
 	measure(b, "add", add, yardstick)
 
 	var printed lineCounter
-	tail := exec.Command("weir", "tail", "--url", server.URL(), "s", "--since", "0", "--json")
+	tail := exec.Command(testenv.WeirProgram(b), "tail", "--url", server.URL(), "s", "--since", "0", "--json")
 	tail.Stdout = &printed
 	measure(b, "tail", tail, yardstick)
 	if int(printed) != *benchEntries {
@@ -50,15 +50,38 @@ func BenchmarkMigrate(b *testing.B) {
 	from, to := testenv.Redis(b), testenv.Weir(b)
 	yardstick := pipeEntries(b, from)
 	for _, name := range []string{"migrate", "rerun"} {
-		measure(b, name, exec.Command("weir", "migrate", "--from", from.URL(), "--to", to.URL()), yardstick)
+		measure(b, name, exec.Command(testenv.WeirProgram(b), "migrate", "--from", from.URL(), "--to", to.URL()), yardstick)
 		resptest.Dial(b, to.Addr()).Expect("XLEN s", fmt.Sprint(":", *benchEntries))
 	}
 }
 
+// BenchmarkManyStreams lists, examines and migrates 100,000 streams, a tenth of
+// them with a group. Its yardstick is the time that creating them took.
+func BenchmarkManyStreams(b *testing.B) {
+	var commands bytes.Buffer
+	for i := range 100_000 {
+		key := fmt.Sprint("s:", i)
+		commands.WriteString(resptest.Encode("XADD", key, "*", "n", "1"))
+		if i%10 == 0 {
+			commands.WriteString(resptest.Encode("XGROUP", "CREATE", key, "g", "0"))
+		}
+	}
+	server := testenv.Weir(b)
+	yardstick := pipe(b, server, &commands)
+	measure(b, "streams", exec.Command(testenv.WeirProgram(b), "streams", "--url", server.URL()), yardstick)
+	measure(b, "doctor", exec.Command(testenv.WeirProgram(b), "doctor", "--url", server.URL(), "--watch", "0"), yardstick)
+	measure(b, "migrate", exec.Command(testenv.WeirProgram(b), "migrate", "--from", server.URL(), "--to", testenv.Weir(b).URL()), yardstick)
+}
+
 func pipeEntries(b *testing.B, server *testenv.Server) time.Duration {
-	pipe := exec.Command(testenv.Tool(b, "redis", "redis-cli"), "-u", server.URL(), "--pipe")
-	pipe.Stdin = writeInput(b, "*7\r\n$4\r\nXADD\r\n$1\r\ns\r\n$1\r\n*\r\n$4\r\ntype\r\n$13\r\norder.shipped\r\n$7\r\npayload\r\n$100\r\n", "\r\n")
-	return measure(b, "pipe", pipe, 0)
+	const start = "*7\r\n$4\r\nXADD\r\n$1\r\ns\r\n$1\r\n*\r\n$4\r\ntype\r\n$13\r\norder.shipped\r\n$7\r\npayload\r\n$100\r\n"
+	return pipe(b, server, writeInput(b, start, "\r\n"))
+}
+
+func pipe(b *testing.B, server *testenv.Server, commands io.Reader) time.Duration {
+	cmd := exec.Command(testenv.Tool(b, "redis", "redis-cli"), "-u", server.URL(), "--pipe")
+	cmd.Stdin = commands
+	return measure(b, "pipe", cmd, 0)
 }
 
 func measure(b *testing.B, name string, cmd *exec.Cmd, yardstick time.Duration) time.Duration {

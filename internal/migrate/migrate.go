@@ -26,8 +26,13 @@ import (
 	"github.com/weir/weir/internal/dial"
 )
 
-// keysAtOnce is enough for small keys to share round trips and disk syncs.
-const keysAtOnce = 32
+// Many small keys go at once, to share round trips and disk syncs. Few long
+// streams do, because each holds several pages in memory.
+const (
+	keysAtOnce        = 128
+	longStreamsAtOnce = 4
+	longStreamEntries = 100
+)
 
 // Endpoint is one side of a migration.
 type Endpoint struct {
@@ -50,7 +55,8 @@ type Migration struct {
 	ledger     ledger
 	canRelease bool // the destination has XNACK
 
-	omitting sync.Mutex
+	longStreams chan struct{} // a semaphore
+	omitting    sync.Mutex
 
 	keys, entries, groups, pending, removed, omissions atomic.Int64
 }
@@ -86,6 +92,7 @@ func (m *Migration) Totals() Totals {
 // with a new Migration, and goes on from where it stopped.
 func (m *Migration) Run(ctx context.Context) error {
 	m.from, m.to = server{m.From.Client, "source"}, server{m.To.Client, "destination"}
+	m.longStreams = make(chan struct{}, longStreamsAtOnce)
 	if err := m.prepare(ctx); err != nil {
 		return err
 	}

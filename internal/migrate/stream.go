@@ -51,6 +51,10 @@ func (m *Migration) copyStream(ctx context.Context, key string, t target) (err e
 	if c.source, c.extent, err = m.from.describe(ctx, key); err != nil {
 		return err
 	}
+	if c.extent.Length > longStreamEntries {
+		m.longStreams <- struct{}{}
+		defer func() { <-m.longStreams }()
+	}
 	if err := m.claim(ctx, key, t); err != nil {
 		return err
 	}
