@@ -1,0 +1,2 @@
+// Package failover tests clusters: in a seeded simulation, and as real processes.
+package failover
