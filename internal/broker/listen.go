@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/server"
 )
 
 // listener is a listener, and the scheme of the URL that reaches it.
@@ -59,7 +60,7 @@ func (b *Broker) listenTCP(addresses []config.BindAddress, port *int, secure *tl
 			return err
 		}
 		if *port = l.Addr().(*net.TCPAddr).Port; secure != nil {
-			b.listeners = append(b.listeners, listener{tls.NewListener(l, secure), "rediss"})
+			b.listeners = append(b.listeners, listener{server.ListenTLS(l, secure), "rediss"})
 		} else {
 			b.listeners = append(b.listeners, listener{l, "redis"})
 		}

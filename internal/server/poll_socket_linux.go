@@ -12,6 +12,8 @@ import (
 type pollSocket struct {
 	poller *poller
 	conn   *conn
+	secure *tlsSocket // nil for a plain connection
+	unread bool       // secure holds input that the kernel does not know of; the poller's alone
 
 	// use is held shared around each system call, so that the descriptor cannot
 	// be closed, and given to another connection, in the middle of one.
@@ -61,6 +63,18 @@ func (s *pollSocket) watch(change func()) {
 		_ = control(s.poller.epoll, unix.EPOLL_CTL_MOD, s.fd, events) // it needs no memory, and the socket is registered
 	}
 }
+
+// receive reads what the client has said.
+func (s *pollSocket) receive(buf []byte) (int, error) {
+	if s.secure == nil {
+		return s.read(buf)
+	}
+	s.unread = false
+	return s.secure.read(buf)
+}
+
+// readAgain has the poller come back, by asking it whether there is room to write.
+func (s *pollSocket) readAgain() { s.watch(func() { s.unread, s.writing = true, true }) }
 
 func (s *pollSocket) read(buf []byte) (int, error) {
 	s.use.RLock()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ const (
 	maxBacklogBytes = 128 << 10
 )
 
-// poller reads every plain socket. Two goroutines take turns to lead it. The
+// poller reads every socket. Two goroutines take turns to lead it. The
 // leader polls, runs what has arrived, and commits it. Only if more arrives
 // during the sync does the kernel wake the other, which takes the lead. So a
 // lone client is served by one thread from request to reply, and a slow disk
@@ -44,13 +45,14 @@ type poller struct {
 	// The leader's alone.
 	events    []unix.EpollEvent
 	input     []byte
+	cipher    []byte
 	unflushed []engine.Conn // oldest first
 }
 
 func newPoller(s *Server) (*poller, error) {
 	p := &poller{
 		engine: s.engine, sockets: map[int32]*pollSocket{},
-		events: make([]unix.EpollEvent, maxEvents), input: make([]byte, maxReadBytes),
+		events: make([]unix.EpollEvent, maxEvents), input: make([]byte, maxReadBytes), cipher: make([]byte, maxCipherBytes),
 	}
 	var errs [3]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
@@ -80,9 +82,20 @@ func (p *poller) close() error {
 	return errors.Join(err, unix.Close(p.stop), unix.Close(p.standby), unix.Close(p.epoll))
 }
 
-// adopt takes a plain socket away from the Go runtime's own poller. It returns
-// nil for any other kind of connection.
+// adopt returns nil for a connection that the poller cannot serve.
 func (p *poller) adopt(c *conn, nc net.Conn) socket {
+	if secure, ok := nc.(*tls.Conn); ok {
+		return p.adoptTLS(c, secure)
+	}
+	if s := p.take(c, nc); s != nil {
+		return s
+	}
+	return nil
+}
+
+// take takes a plain socket away from the Go runtime's own poller. It returns
+// nil for any other kind of connection.
+func (p *poller) take(c *conn, nc net.Conn) *pollSocket {
 	plain, ok := nc.(syscall.Conn)
 	if !ok {
 		return nil
@@ -180,10 +193,10 @@ func (p *poller) serve(s *pollSocket, events uint32) {
 		s.watch(func() { s.writing = false })
 		s.conn.writable()
 	}
-	if events&^unix.EPOLLOUT == 0 {
+	if events&^unix.EPOLLOUT == 0 && !s.unread {
 		return
 	}
-	switch n, err := s.read(p.input); {
+	switch n, err := s.receive(p.input); {
 	case n > 0:
 		before := len(p.unflushed)
 		p.unflushed = p.engine.Feed(s.conn.client, p.input[:n], p.unflushed)

@@ -1,24 +1,19 @@
 package server
 
 import (
-	"crypto/tls"
+	"bytes"
 	"errors"
 	"io"
 	"net"
 	"sync"
-	"time"
 
 	"github.com/weir/weir/internal/engine"
 )
 
 const (
-	handshakeTimeout = 10 * time.Second
-
 	// A read buffer starts small, and doubles each time a read fills it.
 	minReadBytes = 4 << 10
 	maxReadBytes = 256 << 10
-
-	tlsRecordBytes = 16 << 10
 )
 
 // streamSocket is any net.Conn, with a goroutine that reads it.
@@ -31,7 +26,7 @@ type streamSocket struct {
 	paused  bool
 	closed  bool
 
-	joined []byte // small buffers, copied together to make one write
+	joined bytes.Buffer // small buffers, copied together to make one write
 }
 
 func newStreamSocket(c *conn, nc net.Conn) *streamSocket {
@@ -44,9 +39,7 @@ func (s *streamSocket) start()      { s.conn.server.tasks.Go(s.read) }
 func (s *streamSocket) waits() bool { return true }
 
 func (s *streamSocket) read() {
-	if err := s.handshake(); err != nil {
-		s.conn.server.logger.Debug("a TLS handshake failed", "client", s.nc.RemoteAddr(), "error", err)
-		s.conn.fail()
+	if !s.conn.handshake(s.nc) {
 		return
 	}
 	e := s.conn.server.engine
@@ -72,15 +65,6 @@ func (s *streamSocket) read() {
 	}
 }
 
-func (s *streamSocket) handshake() error {
-	secure, ok := s.nc.(*tls.Conn)
-	if !ok {
-		return nil
-	}
-	_ = secure.SetDeadline(time.Now().Add(handshakeTimeout))
-	return errors.Join(secure.Handshake(), secure.SetDeadline(time.Time{}))
-}
-
 func (s *streamSocket) awaitTurn() (open bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -98,16 +82,7 @@ func (s *streamSocket) setReading(on bool) {
 }
 
 func (s *streamSocket) write(buffers [][]byte) (int, error) {
-	if len(buffers) == 1 || len(buffers[0]) >= tlsRecordBytes {
-		return s.nc.Write(buffers[0])
-	}
-	s.joined = s.joined[:0]
-	for _, b := range buffers {
-		if s.joined = append(s.joined, b[:min(len(b), tlsRecordBytes-len(s.joined))]...); len(s.joined) == tlsRecordBytes {
-			break
-		}
-	}
-	return s.nc.Write(s.joined)
+	return s.nc.Write(joinRecord(buffers, &s.joined))
 }
 
 // close does not wait: closing TLS writes to the peer.

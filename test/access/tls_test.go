@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -154,5 +155,93 @@ func TestRenewedCertificateNeedsNoRestart(t *testing.T) {
 	second := newIdentity(t, dir)
 	if touch(2); !answers(addr, trusting(second, nil)) {
 		t.Error("the new certificate is not served")
+	}
+}
+
+// trickle delivers each write in pieces, so that records arrive in parts.
+type trickle struct{ net.Conn }
+
+func (c trickle) Write(p []byte) (int, error) {
+	for piece := range slices.Chunk(p, 7) {
+		if _, err := c.Conn.Write(piece); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+// hoard sends nothing until its next read, so that the end of the handshake,
+// the requests and the goodbye arrive together.
+type hoard struct {
+	net.Conn
+	held []byte
+}
+
+func (c *hoard) Write(p []byte) (int, error) {
+	c.held = append(c.held, p...)
+	return len(p), nil
+}
+
+func (c *hoard) SetWriteDeadline(time.Time) error { return nil }
+
+func (c *hoard) Read(p []byte) (int, error) {
+	if held := c.held; len(held) > 0 {
+		c.held = nil
+		if _, err := c.Conn.Write(held); err != nil {
+			return 0, err
+		}
+	}
+	return c.Conn.Read(p)
+}
+
+func TestTLSRecordsInAnyPieces(t *testing.T) {
+	server := newIdentity(t, t.TempDir())
+	addr, config := startTLS(t, server, "tls-auth-clients", "no"), trusting(server, nil)
+	config.ServerName = "127.0.0.1"
+	for _, wrap := range []func(net.Conn) net.Conn{
+		func(c net.Conn) net.Conn { return trickle{c} },
+		func(c net.Conn) net.Conn { return &hoard{Conn: c} },
+	} {
+		conn := tls.Client(wrap(resptest.Dial(t, addr).Conn), config)
+		c := resptest.Wrap(t, conn)
+		c.SendRaw("SET k v\r\nGET k\r\n")
+		must(t, conn.CloseWrite())
+		if got := c.Receive().String() + c.Receive().String() + c.Receive().String(); got != "+OKv(closed)" {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+// The replies outgrow the socket's buffers many times over, and the last of
+// them is followed by the end of the connection.
+func TestTLSClientThatReadsLate(t *testing.T) {
+	server := newIdentity(t, t.TempDir())
+	conn, err := tls.Dial("tcp", startTLS(t, server, "tls-auth-clients", "no"), trusting(server, nil))
+	must(t, err)
+	c := resptest.Wrap(t, conn)
+	payload := func(i int) string { return strings.Repeat(strconv.Itoa(i), i*i%40_000) }
+	for i := range 400 {
+		c.Send("ECHO", payload(i))
+	}
+	c.Send("QUIT")
+	for i := range 400 {
+		if got := c.Receive(); got.Text != payload(i) {
+			t.Fatalf("reply %d is %.50v", i, got)
+		}
+	}
+	if got := c.Receive().String() + c.Receive().String(); got != "+OK(closed)" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestUnfinishedHandshakeCanBeKilled(t *testing.T) {
+	server := newIdentity(t, t.TempDir())
+	addr := startTLS(t, server, "tls-auth-clients", "no")
+	silent := resptest.Dial(t, addr)
+	conn, err := tls.Dial("tcp", addr, trusting(server, nil))
+	must(t, err)
+	resptest.Wrap(t, conn).Await("CLIENT KILL TYPE normal", ":1")
+	if got := silent.Receive(); got.Kind != resptest.Closed {
+		t.Errorf("got %v", got)
 	}
 }
