@@ -26,7 +26,8 @@ func TestMain(m *testing.M) {
 // baseline is the bridge that a team writes by hand: an XREAD loop for each
 // browser. It reads in large batches and flushes once a batch.
 func baseline(addr string) http.Handler {
-	client := redis.NewClient(&redis.Options{Addr: addr, PoolSize: 2000, ReadTimeout: time.Minute})
+	// A blocked read outlives its browser, so the pool has room for every round's.
+	client := redis.NewClient(&redis.Options{Addr: addr, PoolSize: 2000 * rounds, ReadTimeout: time.Minute})
 	read := func(r *http.Request, cursor string) ([]redis.XMessage, error) {
 		args := &redis.XReadArgs{Streams: []string{r.PathValue("key"), cursor}, Count: 1000, Block: 30 * time.Second}
 		streams, err := client.XRead(r.Context(), args).Result()

@@ -20,6 +20,9 @@ const (
 	// Breaking off a blocked read costs its connection. While streams keep
 	// joining, a pump blocks only briefly instead.
 	briefBlock = 20 * time.Millisecond
+	// A write to a follower costs about this much, however few entries it holds.
+	writeCost = 10 * time.Microsecond
+	maxRest   = 20 * time.Millisecond
 )
 
 // pump runs one blocking XREAD after another for its tails, which share a
@@ -115,7 +118,8 @@ func (p *pump) read(ctx context.Context, tails []*tail, block time.Duration) err
 			count = t.count
 		}
 	}
-	batches, err := p.hub.reader.Wait(ctx, from, cmp.Or(count, firstCount), block)
+	count = cmp.Or(count, firstCount)
+	batches, err := p.hub.reader.Wait(ctx, from, count, block)
 	if err != nil && !hopeless(err) {
 		return err
 	}
@@ -132,7 +136,29 @@ func (p *pump) read(ctx context.Context, tails []*tail, block time.Duration) err
 			}
 		}
 	}
+	time.Sleep(p.rest(tails, batches, count))
 	return err
+}
+
+// rest returns how long the followers need for what they have just been given.
+// Reading again any sooner would only cut the next entries into more writes,
+// and take the processor from their producers.
+func (p *pump) rest(tails []*tail, batches map[string]follow.Batch, count int) time.Duration {
+	p.hub.streamMu.Lock()
+	defer p.hub.streamMu.Unlock()
+	writes := 0
+	for _, t := range tails {
+		switch n := len(batches[t.key].Entries); {
+		case n == count:
+			return 0 // more is waiting already
+		case n > 0:
+			writes += t.followers
+		}
+	}
+	if rest := time.Duration(writes) * writeCost; rest > time.Millisecond { // timers are no finer
+		return min(rest, maxRest)
+	}
+	return 0
 }
 
 func (p *pump) readAlone(ctx context.Context, t *tail) error {

@@ -89,7 +89,7 @@ func matches(got, want string) bool {
 	if !strings.Contains(want, "…") {
 		return got == want
 	}
-	return regexp.MustCompile("(?s)^"+strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*")+"$").MatchString(got)
+	return regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(want), "…", ".*") + "$").MatchString(got)
 }
 
 func eventually(t testing.TB, what string, condition func() bool) {
