@@ -176,9 +176,11 @@ func writeDocs(c *engine.Call, commands []*engine.Command) {
 	c.Map(len(commands))
 	for _, cmd := range commands {
 		c.String(cmd.Name)
-		c.Map(2 + min(len(cmd.Subcommands), 1))
+		c.Map(3 + min(len(cmd.Subcommands), 1))
 		textField(c, "summary", cmd.Summary)
 		textField(c, "group", family(c.Table().Get(parentName(cmd))))
+		c.String("arguments") // the table does not describe them; without the field redis-cli prints "(null)"
+		c.Array(0)
 		if len(cmd.Subcommands) > 0 {
 			c.String("subcommands")
 			writeDocs(c, cmd.Subcommands)
