@@ -30,12 +30,13 @@ type client struct {
 	sim     *simulation
 	conn    *enginetest.Client
 	member  *member
+	life    int
 	engine  *engine.Engine
 	current *operation
 }
 
 func (c *client) connected() bool {
-	return c.conn != nil && !c.conn.Ended() && c.member.running() && (c.current != nil || c.member.serves(c.engine))
+	return c.conn != nil && !c.conn.Ended() && c.member.running() && c.member.life == c.life && (c.current != nil || c.member.serves(c.engine))
 }
 
 // ready connects to a member that serves, if the client has no connection.
@@ -51,10 +52,9 @@ func (c *client) ready() bool {
 	if err != nil {
 		return false
 	}
-	life := m.life
-	c.conn, c.member, c.engine = conn, m, m.route.Engine
+	c.conn, c.member, c.life, c.engine = conn, m, m.life, m.route.Engine
 	conn.OnReply = func(reply resptest.Value) {
-		if c.conn == conn && m.life == life && m.running() {
+		if c.conn == conn && m.life == c.life && m.running() {
 			c.current.reply, c.current.ended, c.current = reply, c.sim.stamp(), nil
 		}
 	}

@@ -111,6 +111,9 @@ func (s *simulation) run() {
 		}
 	}
 	s.await("a group", func(reply resptest.Value) bool { return reply.Kind != resptest.Closed }, "XGROUP", "CREATE", "s", "g", "0", "MKSTREAM")
+	if s.seed%2 == 1 {
+		s.await("fourth member", func(resptest.Value) bool { return true }, "WEIR.CLUSTER", "ADD", "4="+address(4))
+	}
 
 	s.faulty = true
 	for range faultySteps {
