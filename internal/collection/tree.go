@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	maxWidth = 31 // one short of a size class, as a node overflows before it splits
+	maxWidth = 30 // with the item that makes it split, a node just fits an allocator size class
 	minWidth = maxWidth / 4
 )
 
