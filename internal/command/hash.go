@@ -100,7 +100,8 @@ func hincrby(c *engine.Call) error {
 	if err := cmp.Or(badArg, err); err != nil {
 		return err
 	}
-	n, ok := int64(0), true
+	var n int64
+	var ok bool
 	if value, found := h.Get(c.Args[2]); found {
 		if n, ok = resp.ParseInt([]byte(value)); !ok {
 			return engine.Error("ERR hash value is not an integer")
