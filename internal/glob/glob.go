@@ -25,7 +25,8 @@ func match[S string | []byte](pattern string, s S) bool {
 	afterStar, absorbed := -1, 0
 	for i < len(s) {
 		if p < len(pattern) {
-			width, ok := 1, false
+			var ok bool
+			width := 1
 			switch c := pattern[p]; c {
 			case '*':
 				if p++; p == len(pattern) {
