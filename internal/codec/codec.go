@@ -57,10 +57,11 @@ func (w *Writer) String(s string) *Writer {
 
 // List writes a list of strings.
 func (w *Writer) List(items [][]byte) *Writer {
-	w.Len(len(items))
+	buf := binary.AppendUvarint(w.Buf, uint64(len(items)))
 	for _, b := range items {
-		w.Bytes(b)
+		buf = append(binary.AppendUvarint(buf, uint64(len(b))), b...)
 	}
+	w.Buf = buf
 	return w
 }
 

@@ -135,7 +135,9 @@ func xread(c *engine.Call) error {
 	openHeader(c, streamsKind(c), len(found))
 	for _, n := range found {
 		writeStreamName(c, n.key)
-		unread = cmp.Or(unread, writeEntries(c, n.s, n.run, r.count, false))
+		if unread = cmp.Or(unread, writeEntries(c, n.s, n.run, r.count, false)); unread == nil && len(found) == 1 {
+			c.ReadAhead(n.s.Stream, n.run)
+		}
 	}
 	return unread
 }

@@ -224,6 +224,7 @@ func (g *groupRead) apply(c *engine.Call, r *reading) {
 	}
 	if moved {
 		g.fresh.Consumer, g.fresh.NowMs, g.fresh.NoAck = consumer.Name, c.NowMs(), r.noAck
+		c.ReadAhead(g.s.Stream, stream.Run{From: g.Cursor().Next, To: g.fresh.Cursor.Next})
 		keyspace.Apply(g.s, g.fresh)
 		c.Stats().EntriesDelivered += int64(len(g.fresh.Refs))
 	}

@@ -211,6 +211,7 @@ func (e *Engine) process(c *Client, input []byte, owned bool) {
 		input = input[size:]
 	}
 	c.parser.Release()
+	e.endStreak()
 
 	switch {
 	case len(input) == 0 || c.closed:

@@ -41,6 +41,7 @@ func (e *Engine) dispatch(c *Client, args [][]byte) {
 	e.catchUp()
 	cmd, err := e.find(args)
 	if cmd != c.LastCommand || cmd == nil || !cmd.Is(Streak) {
+		e.endStreak()
 		e.settle()
 	}
 	c.LastCommand = cmd
@@ -222,7 +223,7 @@ func (c *Call) run() error {
 		c.notifyMisses()
 	}
 	err := handler(c)
-	e.tick()
+	e.tickAfter(c)
 	if took := e.elapsed - began; e.isSlow(took) || len(e.monitors)+len(e.noLoop) > 0 || c.Client.Tracking.On {
 		c.observe(took, err)
 	}

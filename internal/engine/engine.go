@@ -24,6 +24,7 @@ import (
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/keyspace"
 	"github.com/weir/weir/internal/storage"
+	"github.com/weir/weir/internal/stream"
 	"github.com/weir/weir/internal/vfs"
 )
 
@@ -56,19 +57,21 @@ type Engine struct {
 
 	unsentBytes atomic.Int64 // of all clients
 
-	mu         sync.Mutex
-	config     config.Config
-	keys       *keyspace.Keyspace
-	cache      storage.Cache
-	users      *acl.Users
-	denials    acl.Log
-	runID      string
-	random     *rand.Rand
-	stats      Stats
-	leading    bool // it runs commands and timers
-	stopped    bool
-	failure    error
-	lastDamage string
+	mu           sync.Mutex
+	config       config.Config
+	keys         *keyspace.Keyspace
+	cache        storage.Cache
+	flights      map[stream.Location]*flight
+	aheadFlights int
+	users        *acl.Users
+	denials      acl.Log
+	runID        string
+	random       *rand.Rand
+	stats        Stats
+	leading      bool // it runs commands and timers
+	stopped      bool
+	failure      error
+	lastDamage   string
 
 	clients        map[int64]*Client
 	lastID         int64
@@ -114,7 +117,7 @@ func NewMember(o Options, m Member) *Engine {
 		table: o.Table, logger: o.Logger, config: o.Config, now: o.Now, spawn: o.Go,
 		users: m.Users, store: m.Store, keys: m.Keys, cluster: m.Cluster,
 		reads: make(chan struct{}, maxReads), done: make(chan struct{}),
-		clients: map[int64]*Client{}, watchers: map[keyName][]*Client{},
+		clients: map[int64]*Client{}, watchers: map[keyName][]*Client{}, flights: map[stream.Location]*flight{},
 	}
 	if e.spawn == nil {
 		e.spawn = e.tasks.Go

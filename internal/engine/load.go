@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"io"
 	"iter"
 	"maps"
@@ -90,38 +91,114 @@ func (c *Call) canFetch(b *stream.Block) bool {
 // again, so it may still wait for blocks.
 func (c *Call) Repeatable() { c.committedBytes = c.engine.keys.BatchBytes() }
 
-// fetch reads blocks in the background, adds them to *into, and calls then.
+// flight is a read from disk that is under way.
+type flight struct {
+	waiting []func([]*stream.Page, error)
+}
+
+// fetch reads blocks in the background, adds them to *into, and calls then. If
+// one of them is already being read, it waits for that read instead; the
+// command then asks again for whatever it still lacks.
 func (e *Engine) fetch(wanted map[stream.Location]stream.Block, into *map[stream.Location]*stream.Page, then func(error)) {
-	blocks := slices.SortedFunc(maps.Values(wanted), func(a, b stream.Block) int { return int(int64(a.Start - b.Start)) })
-	unpin := e.store.Pin(segmentsOf(func(yield func(*stream.Block) bool) {
-		for i := 0; i < len(blocks) && yield(&blocks[i]); i++ {
+	blocks := slices.SortedFunc(maps.Values(wanted), func(a, b stream.Block) int { return cmp.Compare(a.Start, b.Start) })
+	var f *flight
+	for i := 0; i < len(blocks) && f == nil; i++ {
+		f = e.flights[blocks[i].Location]
+	}
+	shared := f != nil
+	if !shared {
+		f = e.startFlight(blocks)
+	}
+	f.waiting = append(f.waiting, func(pages []*stream.Page, err error) {
+		if *into == nil {
+			*into = map[stream.Location]*stream.Page{}
 		}
-	}))
-	e.background(func() func() {
-		e.reads <- struct{}{}
-		pages := make([]*stream.Page, len(blocks))
-		var err error
-		for i := 0; i < len(blocks) && err == nil; i++ {
-			pages[i], err = e.store.ReadBlock(&blocks[i])
-		}
-		<-e.reads
-		unpin()
-		return func() {
-			if err != nil {
-				then(e.noteDamage(err))
-				return
-			}
-			if *into == nil {
-				*into = map[stream.Location]*stream.Page{}
-			}
-			for _, p := range pages {
+		for _, p := range pages {
+			if _, ok := wanted[p.Location]; ok {
 				(*into)[p.Location] = p
-				e.cache.Put(p.Location, p, e.config.CacheBytes)
 			}
-			e.stats.BlockReads += int64(len(pages))
-			then(nil)
+		}
+		if shared {
+			err = nil // the damage may be in a block that this command has no use for
+		}
+		then(err)
+	})
+}
+
+func (e *Engine) startFlight(blocks []stream.Block) *flight {
+	f := &flight{}
+	for i := range blocks {
+		e.flights[blocks[i].Location] = f
+	}
+	unpin := e.store.Pin(func(yield func(uint32) bool) {
+		for i := 0; i < len(blocks) && yield(blocks[i].Segment); i++ {
 		}
 	})
+	e.background(func() func() {
+		pages, err := e.readBlocks(blocks)
+		unpin()
+		return func() {
+			for i := range blocks {
+				delete(e.flights, blocks[i].Location)
+			}
+			for _, p := range pages {
+				e.cache.Put(p.Location, p, e.config.CacheBytes)
+			}
+			if e.stats.BlockReads += int64(len(pages)); err != nil {
+				err = e.noteDamage(err)
+			}
+			for _, then := range f.waiting {
+				then(pages, err)
+			}
+		}
+	})
+	return f
+}
+
+// readBlocks needs no lock. It returns the pages before the first that fails.
+func (e *Engine) readBlocks(blocks []stream.Block) (pages []*stream.Page, err error) {
+	e.reads <- struct{}{}
+	defer func() { <-e.reads }()
+	for i := range blocks {
+		p, err := e.store.ReadBlock(&blocks[i])
+		if err != nil {
+			return pages, err
+		}
+		pages = append(pages, p)
+	}
+	return pages, nil
+}
+
+// ReadAhead tells the engine that a reader has just taken a run and will go on
+// from its end. The blocks that it needs next are then read before it asks,
+// further ahead the more it takes at a time.
+func (c *Call) ReadAhead(s *stream.Stream, taken stream.Run) {
+	const reads, maxWindowBytes, maxAhead = 32, 1 << 20, 2
+	e := c.engine
+	if taken.Len() == 0 || e.aheadFlights >= maxAhead || !s.OnDisk(taken.To) {
+		return
+	}
+	maxBytes := int(min(maxWindowBytes, e.config.CacheBytes/16))
+	near := s.Fit(stream.Run{From: taken.To, To: taken.To + uint64(reads*taken.Len())}, maxBytes, false)
+	missing := func(b *stream.Block) bool {
+		return b.Size > 0 && !e.cache.Has(b.Location) && e.flights[b.Location] == nil
+	}
+	for last := range s.Blocks(stream.Run{From: near.To - 1, To: near.To}) {
+		if !missing(last) || maxBytes < stream.PageBytes {
+			return
+		}
+	}
+	var blocks []stream.Block
+	for b := range s.Blocks(s.Fit(stream.Run{From: near.From, To: near.To + uint64(near.Len())}, 2*maxBytes, false)) {
+		if missing(b) {
+			blocks = append(blocks, *b)
+		}
+	}
+	if len(blocks) > 0 {
+		e.aheadFlights++
+		f := e.startFlight(blocks)
+		f.waiting = append(f.waiting, func([]*stream.Page, error) { e.aheadFlights-- })
+	}
 }
 
 func (e *Engine) noteDamage(err error) error {

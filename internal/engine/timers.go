@@ -17,6 +17,8 @@ type clock struct {
 	elapsed time.Duration // since epoch, as of the last command
 	readAt  time.Duration // when NowMs was read
 
+	untimed, untimedID int // commands run since elapsed, and which they were
+
 	timer     *time.Timer
 	armedMs   int64
 	sweepAtMs int64 // the next look for idle clients
@@ -29,6 +31,29 @@ func (e *Engine) readClock() {
 
 // tick follows each command.
 func (e *Engine) tick() { e.elapsed = time.Since(e.epoch) }
+
+// tickAfter is tick, except that a streak of small commands is timed a few at a
+// time: reading the clock would be a sixth of their cost.
+func (e *Engine) tickAfter(c *Call) {
+	const together, smallBytes = 16, 64 << 10
+	if c.request == &e.current && c.Command.Is(Streak) && e.untimed < together && e.config.SlowlogThreshold >= time.Millisecond &&
+		e.keys.BatchBytes()-c.committedBytes < smallBytes {
+		e.untimed, e.untimedID = e.untimed+1, c.Command.id
+		return
+	}
+	e.untimed = 0
+	e.tick()
+}
+
+// endStreak charges the commands that tickAfter has passed over.
+func (e *Engine) endStreak() {
+	if e.untimed > 0 {
+		began := e.elapsed
+		e.tick()
+		e.untimed = 0
+		e.stats.Commands[e.untimedID].Time += e.elapsed - began
+	}
+}
 
 // catchUp keeps the time fresh through a long turn.
 func (e *Engine) catchUp() {

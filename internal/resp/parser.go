@@ -109,6 +109,9 @@ func length(in []byte, pos int) (n, next int) {
 		if line[0] != '0' && line[1]-'0' <= 9 && line[2] == '\r' && line[3] == '\n' {
 			return int(line[0]-'0')*10 + int(line[1]-'0'), pos + 5
 		}
+		if len(line) >= 5 && line[0] != '0' && line[1]-'0' <= 9 && line[2]-'0' <= 9 && line[3] == '\r' && line[4] == '\n' {
+			return int(line[0]-'0')*100 + int(line[1]-'0')*10 + int(line[2]-'0'), pos + 6
+		}
 	}
 	for i, c := range line {
 		switch {

@@ -36,3 +36,6 @@ func (c *Cache) Put(at stream.Location, p *stream.Page, maxBytes int64) {
 
 // Bytes returns the memory that the cache holds, at most.
 func (c *Cache) Bytes() int64 { return c.youngBytes + c.oldBytes }
+
+// Has reports whether a page is there, without counting as a use of it.
+func (c *Cache) Has(at stream.Location) bool { return c.young[at] != nil || c.old[at] != nil }

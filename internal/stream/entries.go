@@ -50,6 +50,11 @@ func (e *Entries) locate(ordinal uint64) int {
 	return sort.Search(n, func(i int) bool { return ordinal < e.block(i).Run().To })
 }
 
+// OnDisk reports whether any entry from an ordinal on has left memory.
+func (e *Entries) OnDisk(from uint64) bool {
+	return len(e.stored) > 0 && from < e.stored[len(e.stored)-1].Run().To
+}
+
 // Blocks iterates over the blocks that overlap r.
 func (e *Entries) Blocks(r Run) iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"encoding/binary"
 	"iter"
 	"math/bits"
 	"slices"
@@ -11,7 +10,8 @@ import (
 )
 
 // PageBytes is the size that a page does not outgrow, unless one entry does.
-const PageBytes = 32 << 10
+// With its frame, it fits the allocator's largest size class.
+const PageBytes = 32<<10 - 256
 
 // Location is where a block lies in a segment file.
 type Location struct{ Segment, Offset, Size uint32 }
@@ -42,6 +42,8 @@ type Page struct {
 	Block
 	data    []byte
 	offsets []uint32 // of the entries read so far
+
+	namesAt, namesEnd uint32 // of the first entry
 }
 
 // Entry is one entry. It points into its page.
@@ -85,14 +87,22 @@ func pack(id ID, fields [][]byte) Entry {
 // OpenPage checks the bytes of a block read from disk, and indexes them.
 func OpenPage(b Block, data []byte) (*Page, error) {
 	p := &Page{Block: b, data: data, offsets: make([]uint32, 0, min(int(b.Count), len(data)))}
-	r := codec.Reader{Buf: data}
-	for r.More() {
-		p.offsets = append(p.offsets, uint32(len(data)-len(r.Buf)))
-		r.Bytes()
+	at := 0
+	for at < len(data) {
+		p.offsets = append(p.offsets, uint32(at))
+		size, rest := cutUint(data[at:])
+		if size == 0 || size > uint64(len(rest)) {
+			return nil, codec.ErrMalformed
+		}
+		at = len(data) - len(rest) + int(size)
 	}
-	if r.Err != nil || len(data) != int(b.Bytes) || len(p.offsets) != int(b.Count) || b.Count == 0 || p.id(0) != b.First {
+	first := codec.Reader{Buf: data}
+	_, ms, seq, _, names := first.Uint(), first.Uint(), first.Uint(), first.Uint(), first.Bytes()
+	if first.Err != nil || len(data) != int(b.Bytes) || len(p.offsets) != int(b.Count) || ms != 0 || seq != b.First.Seq {
 		return nil, codec.ErrMalformed
 	}
+	p.namesEnd = uint32(len(data) - len(first.Buf))
+	p.namesAt = p.namesEnd - uint32(len(names))
 	return p, nil
 }
 
@@ -110,12 +120,13 @@ func (p *Page) append(id ID, fields [][]byte, expectBytes int) bool {
 
 func (p *Page) appendWithin(id ID, fields [][]byte, expectBytes, maxBytes int) bool {
 	namesBytes, valuesBytes := 0, 0
-	for i := 0; i < len(fields); i += 2 {
-		namesBytes += stringBytes(fields[i])
-		valuesBytes += stringBytes(fields[i+1])
+	for i := 1; i < len(fields); i += 2 {
+		valuesBytes += stringBytes(fields[i])
 	}
-	if p.Count > 0 && p.sharesNames(fields, namesBytes) {
-		namesBytes = 0
+	if p.Count == 0 || !p.sharesNames(fields) {
+		for i := 0; i < len(fields); i += 2 {
+			namesBytes += stringBytes(fields[i])
+		}
 	}
 	ms, pairs := id.Ms-p.First.Ms, uint64(len(fields)/2)
 	size := uintBytes(ms) + uintBytes(id.Seq) + uintBytes(pairs) + uintBytes(uint64(namesBytes)) + namesBytes + valuesBytes
@@ -126,15 +137,20 @@ func (p *Page) appendWithin(id ID, fields [][]byte, expectBytes, maxBytes int) b
 	if total > cap(p.data) {
 		p.data = append(slices.Grow([]byte(nil), max(total, min(max(2*cap(p.data), expectBytes), PageBytes))), p.data...)
 	}
-	w := codec.Writer{Buf: p.data}
-	w.Len(size).Uint(ms).Uint(id.Seq).Uint(pairs).Len(namesBytes)
+	at, data := len(p.data), p.data[:total]
+	for _, n := range [...]uint64{uint64(size), ms, id.Seq, pairs, uint64(namesBytes)} {
+		at = putUint(data, at, n)
+	}
+	if p.Count == 0 {
+		p.namesAt, p.namesEnd = uint32(at), uint32(at+namesBytes)
+	}
 	for i := 0; namesBytes > 0 && i < len(fields); i += 2 {
-		w.Bytes(fields[i])
+		at = putString(data, at, fields[i])
 	}
 	for i := 1; i < len(fields); i += 2 {
-		w.Bytes(fields[i])
+		at = putString(data, at, fields[i])
 	}
-	p.data, p.Last, p.Bytes = w.Buf, id, uint32(total)
+	p.data, p.Last, p.Bytes = data, id, uint32(total)
 	p.Count++
 	if pairs > 0 {
 		p.Bodies++
@@ -142,28 +158,21 @@ func (p *Page) appendWithin(id ID, fields [][]byte, expectBytes, maxBytes int) b
 	return true
 }
 
-func (p *Page) sharesNames(fields [][]byte, namesBytes int) bool {
+func (p *Page) sharesNames(fields [][]byte) bool {
 	names := p.sharedNames()
-	if len(names) != namesBytes {
-		return false
-	}
 	for i := 0; i < len(fields); i += 2 {
+		if len(names) == 0 {
+			return false
+		}
 		var name []byte
 		if name, names = cutString(names); string(name) != string(fields[i]) {
 			return false
 		}
 	}
-	return true
+	return len(names) == 0
 }
 
-func (p *Page) sharedNames() []byte {
-	rest := p.data
-	for range 4 {
-		_, rest = cutUint(rest)
-	}
-	names, _ := cutString(rest)
-	return names
-}
+func (p *Page) sharedNames() []byte { return p.data[p.namesAt:p.namesEnd] }
 
 // decode reads the entry that opens data. Shared names come back empty.
 func (p *Page) decode(data []byte) (e Entry, rest []byte) {
@@ -222,23 +231,36 @@ func (p *Page) seek(id ID) uint64 {
 }
 
 // snapshot returns a copy for another goroutine.
-func (p *Page) snapshot() *Page { return &Page{Block: p.Block, data: p.data} }
-
-func cutUint(b []byte) (uint64, []byte) {
-	if len(b) > 0 && b[0] < 0x80 {
-		return uint64(b[0]), b[1:]
-	}
-	return cutLongUint(b)
+func (p *Page) snapshot() *Page {
+	return &Page{Block: p.Block, data: p.data, namesAt: p.namesAt, namesEnd: p.namesEnd}
 }
 
-func cutLongUint(b []byte) (uint64, []byte) {
-	n, size := binary.Uvarint(b)
-	return n, b[max(size, 0):]
+// cutUint reads an integer that putUint wrote. It is small enough to inline.
+func cutUint(b []byte) (n uint64, rest []byte) {
+	for i, c := range b {
+		if n |= uint64(c&0x7f) << (7 * uint(i) & 63); c < 0x80 {
+			return n, b[i+1:]
+		}
+	}
+	return 0, nil
 }
 
 func cutString(b []byte) (s, rest []byte) {
 	n, b := cutUint(b)
 	return b[:n], b[n:]
+}
+
+func putUint(b []byte, at int, n uint64) int {
+	for ; n >= 0x80; n, at = n>>7, at+1 {
+		b[at] = byte(n) | 0x80
+	}
+	b[at] = byte(n)
+	return at + 1
+}
+
+func putString(b []byte, at int, s []byte) int {
+	at = putUint(b, at, uint64(len(s)))
+	return at + copy(b[at:], s)
 }
 
 func uintBytes(n uint64) int   { return (bits.Len64(n|1) + 6) / 7 }

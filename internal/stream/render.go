@@ -11,8 +11,9 @@ import (
 // protocol versions. It remembers the parts that neighbours have in common.
 // The zero value is ready to use.
 type Renderer struct {
-	ms     uint64
-	msText []byte // the digits of ms, and a dash
+	ms      uint64
+	msText  [24]byte // the digits of ms, and a dash
+	msBytes int
 
 	// The shared names of the page last rendered, and the reply text that goes
 	// before each of their values.
@@ -21,24 +22,36 @@ type Renderer struct {
 	cuts     []int
 }
 
+// maxIDBytes is room for any ID as a string.
+const maxIDBytes = 48
+
 // AppendID appends an ID as a string.
 func (r *Renderer) AppendID(buf []byte, id ID) []byte {
-	if id.Ms != r.ms || r.msText == nil {
-		r.ms, r.msText = id.Ms, append(strconv.AppendUint(r.msText[:0], id.Ms, 10), '-')
+	buf = slices.Grow(buf, maxIDBytes)
+	return buf[:r.putID(buf[:cap(buf)], len(buf), id)]
+}
+
+// putID writes at a place with maxIDBytes of room, and returns where it ends.
+func (r *Renderer) putID(buf []byte, at int, id ID) int {
+	if id.Ms != r.ms || r.msBytes == 0 {
+		r.ms, r.msBytes = id.Ms, len(append(strconv.AppendUint(r.msText[:0], id.Ms, 10), '-'))
 	}
-	size := len(r.msText) + 1
+	size := r.msBytes + 1
 	for n := id.Seq; n >= 10; n /= 10 {
 		size++
 	}
-	buf = slices.Grow(resp.AppendHeader(buf, '$', size), size+2)
-	text := buf[len(buf):][:size+2]
-	digits := text[copy(text, r.msText):size]
-	for i, n := len(digits)-1, id.Seq; i >= 0; i, n = i-1, n/10 {
-		digits[i] = '0' + byte(n%10)
+	at = putLength(buf, at, size)
+	*(*[len(r.msText)]byte)(buf[at:]) = r.msText
+	end := at + size
+	for i, n := end-1, id.Seq; i >= at+r.msBytes; i, n = i-1, n/10 {
+		buf[i] = '0' + byte(n%10)
 	}
-	text[size], text[size+1] = '\r', '\n'
-	return buf[:len(buf)+size+2]
+	buf[end], buf[end+1] = '\r', '\n'
+	return end + 2
 }
+
+// putLength writes the header of a string.
+func putLength(buf []byte, at, n int) int { return len(resp.AppendHeader(buf[:at], '$', n)) }
 
 // AppendFields appends an entry's names and values as an array.
 func (e Entry) AppendFields(buf []byte) []byte {
@@ -69,14 +82,20 @@ func (r *Renderer) AppendRun(buf []byte, p *Page, run Run, backward bool) []byte
 			buf = r.AppendEntry(buf, e)
 			continue
 		}
-		buf = r.AppendID(append(buf, "*2\r\n"...), e.ID)
-		from := 0
+		const maxFramingBytes = 16
+		at := len(buf)
+		buf = slices.Grow(buf, 4+maxIDBytes+len(r.template)+len(e.values)+maxFramingBytes*len(r.cuts))
+		buf = buf[:cap(buf)]
+		at = r.putID(buf, at+copy(buf[at:at+4], "*2\r\n"), e.ID)
+		from, values := 0, e.values
 		for _, to := range r.cuts {
 			var value []byte
-			value, e.values = cutString(e.values)
-			buf = resp.AppendHeader(append(buf, r.template[from:to]...), '$', len(value))
-			buf, from = append(append(buf, value...), '\r', '\n'), to
+			value, values = cutString(values)
+			at = putLength(buf, at+copy(buf[at:], r.template[from:to]), len(value))
+			at += copy(buf[at:], value)
+			buf[at], buf[at+1], at, from = '\r', '\n', at+2, to
 		}
+		buf = buf[:at]
 	}
 	return buf
 }
