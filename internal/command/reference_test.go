@@ -25,7 +25,9 @@ var familyTitles = map[string]string{
 	"connection": "Connections", "server": "Server",
 }
 
-func spelled(name string) string { return "`" + strings.ToUpper(strings.ReplaceAll(name, "|", " ")) + "`" }
+func spelled(name string) string {
+	return "`" + strings.ToUpper(strings.ReplaceAll(name, "|", " ")) + "`"
+}
 
 func TestReferenceIsCurrent(t *testing.T) {
 	commands := slices.SortedFunc(slices.Values(Table().All()), func(a, b *engine.Command) int { return strings.Compare(a.Name, b.Name) })

@@ -38,7 +38,8 @@ func TestIDMapMatchesAMapAndSnapshotsStandStill(t *testing.T) {
 				low++
 			}
 			want, had := model[id]
-			old, found := 0, false
+			var old int
+			var found bool
 			if adds {
 				old, found = m.set(id, step)
 				model[id] = step

@@ -176,7 +176,7 @@ func (l *liveSet) remove(r Run) {
 	l.holes.Set(r.To, r.From)
 }
 
-func (l *liveSet) snapshot() liveSet {
+func (l *liveSet) cloneLive() liveSet {
 	clone := *l
 	if l.holes != nil {
 		clone.holes = l.holes.Copy()

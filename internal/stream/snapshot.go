@@ -29,7 +29,7 @@ func (s *Stream) Snapshot() *Snapshot {
 	}
 	snap := &Snapshot{stream: *s, source: s}
 	clone := &snap.stream
-	clone.liveSet, clone.fresh = s.liveSet.snapshot(), slices.Clone(s.fresh)
+	clone.liveSet, clone.fresh = s.cloneLive(), slices.Clone(s.fresh)
 	if s.extras == &none {
 		return snap
 	}

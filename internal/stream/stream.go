@@ -196,7 +196,7 @@ type View struct{ Entries }
 // View returns the entries as they are now.
 func (s *Stream) View() *View {
 	s.viewed = true
-	v := &View{Entries{liveSet: s.liveSet.snapshot(), stored: s.stored}}
+	v := &View{Entries{liveSet: s.cloneLive(), stored: s.stored}}
 	for _, p := range s.fresh {
 		v.fresh = append(v.fresh, p.snapshot())
 	}

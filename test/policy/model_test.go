@@ -31,10 +31,10 @@ type job struct {
 type model struct {
 	*enginetest.World
 	*enginetest.Client
-	dir      *memfs.FS
-	jobs     map[string]*job
-	byKey    map[string][]*job
-	inHand   map[string][]*job // by consumer, which may have lost them since
+	dir    *memfs.FS
+	jobs   map[string]*job
+	byKey  map[string][]*job
+	inHand map[string][]*job // by consumer, which may have lost them since
 }
 
 func (m *model) start() {

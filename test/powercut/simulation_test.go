@@ -157,7 +157,7 @@ func (s *simulation) act(withTasks bool) {
 	case n < 10:
 		s.command(s.clients[s.Random.IntN(len(s.clients))])
 	case n < 11:
-		s.Now = s.Now.Add([]time.Duration{5, 40, 300, 11_000, -200}[s.Random.IntN(5)] * time.Millisecond)
+		s.Now = s.Now.Add(time.Duration([]int{5, 40, 300, 11_000, -200}[s.Random.IntN(5)]) * time.Millisecond)
 		s.Engine.Tick()
 	case !withTasks || !s.RunTask():
 		if !slices.ContainsFunc(s.clients, func(c *client) bool { return c.replies == 0 }) {

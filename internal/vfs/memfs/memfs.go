@@ -70,7 +70,9 @@ type sector struct {
 }
 
 // New returns an empty directory on a device of ample size.
-func New() *FS { return &FS{capacityBytes: 1 << 50, names: map[string]*inode{}, durable: map[string]*inode{}} }
+func New() *FS {
+	return &FS{capacityBytes: 1 << 50, names: map[string]*inode{}, durable: map[string]*inode{}}
+}
 
 // SetCapacity sets the size of the device.
 func (d *FS) SetCapacity(bytes int64) {
