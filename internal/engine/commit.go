@@ -44,6 +44,8 @@ type Commit struct {
 	Data  []byte
 	// Confirm says that replies wait on this batch, even if it is empty.
 	Confirm bool
+	// Subscribers says that there is someone for a PUBLISH to be late for.
+	Subscribers bool
 
 	// The outcome.
 	Position wal.Position // after the batch
@@ -119,6 +121,7 @@ func (e *Engine) TakeCommit() (Commit, bool) {
 		return Commit{}, false
 	}
 	c := Commit{engine: e, Batch: e.keys.Batch(), Confirm: e.mustSync, durable: e.mustSync || e.config.AppendFsync == config.FsyncAlways}
+	c.Subscribers = len(e.topics[Channel])+len(e.topics[Pattern])+len(e.topics[Shard]) > 0
 	c.Data = e.keys.TakeBatch(e.spare)
 	e.committing, e.spare, e.mustSync = true, nil, false
 	c.snapshot = e.weigh(c.Data, c.durable)

@@ -37,6 +37,8 @@ type conn struct {
 	server *Server
 	client *engine.Client
 
+	answeredBy uint64 // the poller's last commit to release a reply to it
+
 	mu          sync.Mutex
 	socket      socket
 	queue       []engine.Part

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -82,7 +83,7 @@ func (s *pollSocket) read(buf []byte) (int, error) {
 	if s.closed {
 		return 0, net.ErrClosed
 	}
-	return unix.Read(s.fd, buf)
+	return transfer(unix.SYS_RECVFROM, s.fd, buf, 0)
 }
 
 func (s *pollSocket) write(buffers [][]byte) (int, error) {
@@ -108,9 +109,19 @@ func (s *pollSocket) writeOnce(buffers [][]byte) (int, error) {
 	case s.closed:
 		return 0, net.ErrClosed
 	case len(buffers) == 1:
-		return unix.Write(s.fd, buffers[0])
+		return transfer(unix.SYS_SENDTO, s.fd, buffers[0], unix.MSG_NOSIGNAL)
 	}
 	return unix.Writev(s.fd, buffers)
+}
+
+// transfer is a read or a write that cannot block, so the Go scheduler need not
+// be told of it.
+func transfer(call uintptr, fd int, buf []byte, flags uintptr) (int, error) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)), flags, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func (s *pollSocket) close() {

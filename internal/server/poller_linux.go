@@ -8,7 +8,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -26,18 +25,13 @@ const (
 	maxBacklogBytes = 128 << 10
 )
 
-// poller reads every socket. Two goroutines take turns to lead it. The
-// leader polls, runs what has arrived, and commits it. Only if more arrives
-// during the sync does the kernel wake the other, which takes the lead. So a
-// lone client is served by one thread from request to reply, and a slow disk
-// holds up nobody who is not waiting for it.
+// poller reads every socket, on whichever of its two goroutines has the lead.
 type poller struct {
 	engine  *engine.Engine
 	epoll   int
-	standby int // an epoll that watches the first, while the lead is vacant
 	stop    int // an eventfd
-	vacant  atomic.Bool
 	running sync.WaitGroup
+	lead
 
 	mu      sync.Mutex
 	sockets map[int32]*pollSocket
@@ -116,49 +110,6 @@ func (p *poller) take(c *conn, nc net.Conn) *pollSocket {
 	return s
 }
 
-func (p *poller) run(leading bool) {
-	var flush []engine.Conn
-	for (leading || p.awaitLead()) && p.round() {
-		leading = true
-		for commit, ok := p.engine.TakeLocalCommit(); ok; commit, ok = p.engine.TakeLocalCommit() {
-			if leading {
-				p.vacate()
-			}
-			commit.Write()
-			leading = p.takeLead()
-			flush = engine.FlushAll(commit.Finish(flush))
-		}
-	}
-}
-
-func (p *poller) vacate() {
-	p.unflushed = engine.FlushAll(p.unflushed)
-	p.vacant.Store(true)
-	_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLIN|unix.EPOLLONESHOT)
-}
-
-func (p *poller) takeLead() bool {
-	if !p.vacant.CompareAndSwap(true, false) {
-		return false
-	}
-	_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, 0)
-	return true
-}
-
-// awaitLead reports false if the poller is closing.
-func (p *poller) awaitLead() bool {
-	for events := make([]unix.EpollEvent, 1); ; {
-		for _, event := range wait(p.standby, events, -1) {
-			if int(event.Fd) == p.stop {
-				return false
-			}
-			if p.vacant.CompareAndSwap(true, false) {
-				return true
-			}
-		}
-	}
-}
-
 func wait(epoll int, events []unix.EpollEvent, timeoutMs int) []unix.EpollEvent {
 	n, err := unix.EpollWait(epoll, events, timeoutMs)
 	if err != nil && !errors.Is(err, unix.EINTR) {
@@ -167,15 +118,17 @@ func wait(epoll int, events []unix.EpollEvent, timeoutMs int) []unix.EpollEvent 
 	return events[:max(n, 0)]
 }
 
-// round serves the sockets that are ready. It reports false if the poller is closing.
-func (p *poller) round() bool {
-	timeoutMs := -1
-	if len(p.unflushed) > 0 {
-		timeoutMs = 0
+// round serves the sockets that are ready, and returns how many those were, or
+// -1 if the poller is closing.
+func (p *poller) round(mayWait bool) int {
+	timeoutMs := 0
+	if mayWait && len(p.unflushed) == 0 {
+		timeoutMs = -1
 	}
-	for _, event := range wait(p.epoll, p.events, timeoutMs) {
+	events := wait(p.epoll, p.events, timeoutMs)
+	for _, event := range events {
 		if int(event.Fd) == p.stop {
-			return false
+			return -1
 		}
 		p.mu.Lock()
 		s := p.sockets[event.Fd]
@@ -185,7 +138,7 @@ func (p *poller) round() bool {
 		}
 	}
 	p.flushSome()
-	return true
+	return len(events)
 }
 
 func (p *poller) serve(s *pollSocket, events uint32) {
@@ -198,6 +151,7 @@ func (p *poller) serve(s *pollSocket, events uint32) {
 	}
 	switch n, err := s.receive(p.input); {
 	case n > 0:
+		p.heardFrom(s.conn)
 		before := len(p.unflushed)
 		p.unflushed = p.engine.Feed(s.conn.client, p.input[:n], p.unflushed)
 		// The client's own replies do not wait their turn.
