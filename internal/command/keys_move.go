@@ -49,6 +49,9 @@ func copyKey(c *engine.Call) error {
 	if source == nil || old != nil && !replace {
 		return replyCount(c, 0, nil)
 	}
+	if err := authorizePolicies(c, source); err != nil {
+		return err
+	}
 	fill, err := source.PlanCopy(c)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ const (
 	// A timer does this much of each job. What is left is still due, so it goes
 	// on in a later turn.
 	stepEntries = 512
+	stepBytes   = 1 << 20
 
 	// A stream that cannot be written is tried again after this long.
 	retryMs = 1000
@@ -44,7 +45,7 @@ func maintain(c *engine.Call, k *keyspace.Key) error {
 
 func appendScheduled(c *engine.Call, s keyspace.Stream) {
 	var fields [][]byte
-	for range stepEntries {
+	for n, limit := 0, c.Keyspace().BatchBytes()+stepBytes; n < stepEntries && c.Keyspace().BatchBytes() < limit; n++ {
 		token, e, due := s.NextScheduled(c.NowMs())
 		if !due {
 			return
@@ -77,10 +78,11 @@ func (g group) releaseOverdue(c *engine.Call) {
 	}
 }
 
-func (g group) buryDoomed(c *engine.Call) (failure error) {
+func (g group) buryDoomed(c *engine.Call) error {
 	if !g.BurialsDue(c.NowMs()) {
 		return nil
 	}
+	limit := c.Keyspace().BatchBytes() + stepBytes
 	for _, a := range step(c, g.Doomed()) {
 		p, _ := g.Pending(a.ID)
 		reason := reasonMaxDeliveries
@@ -88,10 +90,12 @@ func (g group) buryDoomed(c *engine.Call) (failure error) {
 			reason = reasonFatal
 		}
 		moved, err := g.bury(c, a.ID, p, reason)
-		if failure = cmp.Or(failure, err); !moved && err == nil {
+		if !moved && err == nil {
 			g.PostponeBurials(c.NowMs() + retryMs)
-			break
+		}
+		if !moved || c.Keyspace().BatchBytes() >= limit {
+			return err
 		}
 	}
-	return failure
+	return nil
 }

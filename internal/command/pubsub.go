@@ -8,7 +8,10 @@ import (
 	"github.com/weir/weir/internal/resp"
 )
 
-const subscription = pubSub | noScript | subscribed
+const (
+	subscription = pubSub | noScript | subscribed
+	publishing   = pubSub | fast | streak | engine.Publishes
+)
 
 var (
 	oneChannel  = engine.ChannelSpec{First: 1, Last: 1}
@@ -19,7 +22,7 @@ var (
 var pubsubCommands = []*engine.Command{
 	{Name: "psubscribe", Arity: -2, Flags: subscription, Channels: allPatterns, Handler: subscribe(engine.Pattern),
 		Summary: "Listens to the channels that match patterns."},
-	{Name: "publish", Arity: 3, Flags: pubSub | fast | streak, Channels: oneChannel, Handler: publish(engine.Channel),
+	{Name: "publish", Arity: 3, Flags: publishing, Channels: oneChannel, Handler: publish(engine.Channel),
 		Summary: "Sends a message to a channel."},
 	{Name: "pubsub", Arity: -2, Summary: "Describes subscriptions.", Subcommands: []*engine.Command{
 		{Name: "channels", Arity: -2, Flags: pubSub, Handler: listChannels(engine.Channel),
@@ -35,7 +38,7 @@ var pubsubCommands = []*engine.Command{
 	}},
 	{Name: "punsubscribe", Arity: -1, Flags: subscription, Handler: unsubscribe(engine.Pattern),
 		Summary: "Stops listening to patterns."},
-	{Name: "spublish", Arity: 3, Flags: pubSub | fast | streak, Channels: oneChannel, Handler: publish(engine.Shard),
+	{Name: "spublish", Arity: 3, Flags: publishing, Channels: oneChannel, Handler: publish(engine.Shard),
 		Summary: "Sends a message to a shard channel."},
 	{Name: "ssubscribe", Arity: -2, Flags: subscription, Channels: allChannels, Handler: subscribe(engine.Shard),
 		Summary: "Listens to shard channels."},

@@ -148,7 +148,7 @@ func errNoGroup(key, name []byte) error {
 func (g group) consumer(c *engine.Call, name []byte) *stream.Consumer {
 	consumer := g.Consumer(name)
 	if consumer == nil {
-		keyspace.Apply(g.s, stream.SetConsumer{Group: g.Name, Consumer: string(name), SeenMs: c.NowMs(), ActiveMs: -1})
+		keyspace.ApplyTo(g.s, g.Group, stream.SetConsumer{Group: g.Name, Consumer: string(name), SeenMs: c.NowMs(), ActiveMs: -1})
 		c.Notify(config.EventStream, "xgroup-createconsumer", g.s.Key)
 		consumer = g.Consumer(name)
 	}
@@ -159,7 +159,7 @@ func (g group) consumer(c *engine.Call, name []byte) *stream.Consumer {
 // assign gives pending entries to a consumer. Sent says that it gets their bodies.
 func (g group) assign(c *engine.Call, to *stream.Consumer, items []stream.Assignment, sent bool) {
 	if len(items) > 0 {
-		keyspace.Apply(g.s, stream.Assign{Group: g.Name, Consumer: to.Name, Redelivered: sent, Items: items})
+		keyspace.ApplyTo(g.s, g.Group, stream.Assign{Group: g.Name, Consumer: to.Name, Redelivered: sent, Items: items})
 	}
 	if sent {
 		c.Stats().EntriesRedelivered += int64(len(items))
@@ -169,13 +169,13 @@ func (g group) assign(c *engine.Call, to *stream.Consumer, items []stream.Assign
 // claim is assign for a consumer that has asked for more work.
 func (g group) claim(c *engine.Call, to *stream.Consumer, items []stream.Assignment, sent bool) {
 	if g.assign(c, to, items, sent); len(items) > 0 {
-		keyspace.Apply(g.s, stream.SetConsumer{Group: g.Name, Consumer: to.Name, SeenMs: c.NowMs(), ActiveMs: c.NowMs()})
+		keyspace.ApplyTo(g.s, g.Group, stream.SetConsumer{Group: g.Name, Consumer: to.Name, SeenMs: c.NowMs(), ActiveMs: c.NowMs()})
 	}
 }
 
 func (g group) release(items []stream.Assignment) {
 	if len(items) > 0 {
-		keyspace.Apply(g.s, stream.Assign{Group: g.Name, Release: true, Items: items})
+		keyspace.ApplyTo(g.s, g.Group, stream.Assign{Group: g.Name, Release: true, Items: items})
 	}
 }
 
@@ -184,7 +184,7 @@ func (g group) settle(outcome stream.Outcome, ids ...stream.ID) int {
 	before := g.PendingLen()
 	for i, id := range ids {
 		if _, pending := g.Pending(id); pending {
-			keyspace.Apply(g.s, stream.Settle{Group: g.Name, Outcome: outcome, IDs: ids[i:]})
+			keyspace.ApplyTo(g.s, g.Group, stream.Settle{Group: g.Name, Outcome: outcome, IDs: ids[i:]})
 			break
 		}
 	}

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/keyspace"
@@ -49,6 +50,16 @@ func (cl *claiming) write(c *engine.Call, g group, ref stream.Ref) error {
 	e, err := g.body(c, ref)
 	writeEntry(c, e)
 	return err
+}
+
+// writeSome writes an array of as many entries as fit, and returns how many that is.
+func (cl *claiming) writeSome(c *engine.Call, g group, items []stream.Assignment) (n int, err error) {
+	list := openHeader(c, '*', len(items))
+	for budget := c.Budget(); n < len(items) && !budget.Spent(); n++ {
+		err = cmp.Or(err, cl.write(c, g, items[n].Ref))
+	}
+	list.close(c, n)
+	return n, err
 }
 
 func parseClaiming(c *engine.Call) (claiming, error) {
@@ -106,8 +117,11 @@ func xclaim(c *engine.Call) error {
 	}
 
 	consumer := g.consumer(c, c.Args[3])
-	list, n := openHeader(c, '*', len(cl.ids)), 0
+	list, n, budget := openHeader(c, '*', len(cl.ids)), 0, c.Budget()
 	for _, id := range cl.ids {
+		if budget.Spent() {
+			break
+		}
 		_, wasPending := g.Pending(id)
 		p, found, _ := g.pendingOrForced(c, id, cl.force)
 		if !wasPending {
@@ -182,13 +196,16 @@ func xautoclaim(c *engine.Call) error {
 	}
 
 	c.Array(3)
+	cursorAt := len(c.Buf)
 	writeID(c, next)
-	c.Array(len(claimed))
-	for _, a := range claimed {
-		err = cmp.Or(err, cl.write(c, g, a.Ref))
-	}
+	cursorEnd := len(c.Buf)
+	n, err := cl.writeSome(c, g, claimed)
 	if err != nil {
 		return err
+	}
+	if n < len(claimed) {
+		c.Buf = slices.Replace(c.Buf, cursorAt, cursorEnd, c.Scratch.Renderer.AppendID(nil, claimed[n].ID)...)
+		claimed = claimed[:n]
 	}
 	c.Array(len(lost))
 	for _, id := range lost {

@@ -132,6 +132,9 @@ func xread(c *engine.Call) error {
 		c.NullArray()
 		return nil
 	}
+	// Streams that do not fit are left for the next read. The header comes before
+	// entries that may not be in c.Buf, so their sizes are judged beforehand.
+	found = found[:c.Fitting(len(found), func(i int) (*stream.Stream, stream.Run) { return found[i].s.Stream, found[i].run })]
 	openHeader(c, streamsKind(c), len(found))
 	for _, n := range found {
 		writeStreamName(c, n.key)

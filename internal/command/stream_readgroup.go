@@ -41,18 +41,13 @@ func xreadgroup(c *engine.Call) error {
 	// Once one stream has delivered, the command can no longer wait for blocks.
 	reply := openHeader(c, streamsKind(c), 1)
 	if len(reads) > 1 {
-		var err error
-		for _, rehearsal := range reads {
-			err = cmp.Or(err, rehearsal.plan(c, &r))
-			c.Buf = c.Buf[:reply.end]
-		}
-		if err != nil {
+		if err := r.rehearse(c, reads); err != nil {
 			return err
 		}
 	}
 
-	served, searching := 0, false
-	for i := range reads {
+	served, searching, budget := 0, false, c.Budget()
+	for i := 0; i < len(reads) && !budget.Spent(); i++ {
 		read := &reads[i]
 		if err := read.plan(c, &r); err != nil {
 			return err
@@ -76,6 +71,18 @@ func xreadgroup(c *engine.Call) error {
 	return nil
 }
 
+// rehearse loads the blocks that the reads will need.
+func (r *reading) rehearse(c *engine.Call, reads []groupRead) (err error) {
+	start, budget := len(c.Buf), c.Budget()
+	for _, read := range reads {
+		if err = cmp.Or(err, read.plan(c, r)); budget.Spent() {
+			break
+		}
+	}
+	c.Buf = c.Buf[:start]
+	return err
+}
+
 func (r *reading) resolve(c *engine.Call, i int) (read groupRead, err error) {
 	read.key = r.keys[i]
 	if read.group, err = findGroup(c, read.key, r.group); err != nil {
@@ -95,7 +102,7 @@ func (r *reading) resolve(c *engine.Call, i int) (read groupRead, err error) {
 }
 
 func (r *reading) wait(c *engine.Call, reads []groupRead) engine.Wait {
-	w := engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, GroupChanges: true}
+	w := engine.Wait{Keys: r.keys, TimeoutMs: r.timeoutMs, GroupChanges: true, Group: string(r.group)}
 	retryAt := func(ms int64) {
 		if ms > c.NowMs() && (w.RetryAtMs == 0 || ms < w.RetryAtMs) {
 			w.RetryAtMs = ms
@@ -113,7 +120,7 @@ func (r *reading) wait(c *engine.Call, reads []groupRead) engine.Wait {
 	}
 	// Readers that claim each have an idle time of their own, so they form no line.
 	if !r.claims {
-		w.Line = "group " + string(r.group)
+		w.Line = "group"
 	}
 	return w
 }
@@ -225,7 +232,7 @@ func (g *groupRead) apply(c *engine.Call, r *reading) {
 	if moved {
 		g.fresh.Consumer, g.fresh.NowMs, g.fresh.NoAck = consumer.Name, c.NowMs(), r.noAck
 		c.ReadAhead(g.s.Stream, stream.Run{From: g.Cursor().Next, To: g.fresh.Cursor.Next})
-		keyspace.Apply(g.s, g.fresh)
+		keyspace.ApplyTo(g.s, g.Group, g.fresh)
 		c.Stats().EntriesDelivered += int64(len(g.fresh.Refs))
 	}
 }

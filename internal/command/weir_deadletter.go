@@ -18,7 +18,6 @@ const (
 	reasonFatal         = "fatal"
 
 	defaultRedriveCount = 1000
-	redriveStepBytes    = 1 << 20
 )
 
 func deadLetterKey(s keyspace.Stream, p stream.Policy) string {
@@ -178,7 +177,7 @@ func (r *redriving) step(c *engine.Call, g group, dead keyspace.Stream) (more bo
 	if err = cmp.Or(errFrom, errTo); err != nil {
 		return false, err
 	}
-	window := dead.Fit(stream.Run{From: from, To: to}, redriveStepBytes, false)
+	window := dead.Fit(stream.Run{From: from, To: to}, stepBytes, false)
 	var letters []letter
 	next := r.from
 	unread := dead.Visit(c, window, false, func(p *stream.Page, run stream.Run) {
@@ -194,5 +193,5 @@ func (r *redriving) step(c *engine.Call, g group, dead keyspace.Stream) (more bo
 		return false, err
 	}
 	r.from, r.done = next, r.done+g.giveBack(c, dead, letters)
-	return window.To < to && r.done < r.count, nil
+	return window.To < to && r.done < r.count && !c.MemoryFull(), nil
 }

@@ -54,6 +54,19 @@ func policySet(c *engine.Call) error {
 	return g.setPolicy(c, p)
 }
 
+// authorizePolicies checks that a user who gets a stream's policies for a key of
+// their own may write where those policies write.
+func authorizePolicies(c *engine.Call, k *keyspace.Key) error {
+	if s, isStream := k.Stream(); isStream {
+		for _, g := range s.Managed() {
+			if err := c.AuthorizeKey([]byte(g.Policy().DeadLetter), writes); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func policyReset(c *engine.Call) error {
 	g, err := existingGroup(c, c.Args[2], c.Args[3])
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"container/heap"
 	"container/list"
 	"slices"
+
+	"github.com/weir/weir/internal/stream"
 )
 
 // Wait says what a blocked command is waiting for.
@@ -17,8 +19,9 @@ type Wait struct {
 	// With no line, every waiter is tried.
 	Line string
 
-	// GroupChanges wakes it for changes to consumer groups too.
+	// GroupChanges wakes it for changes to Group too, and not only to contents.
 	GroupChanges bool
+	Group        string
 }
 
 // Block returns an error that parks the client. The handler is run again, with
@@ -67,10 +70,11 @@ type waiters struct {
 	key             keyName
 	lines           []*line
 	ready, modified bool
+	only            *stream.Group // if not nil, all that has changed
 }
 
 type line struct {
-	name         string
+	name, group  string
 	groupChanges bool
 	clients      list.List
 	owner        *waiters
@@ -128,11 +132,11 @@ func (e *Engine) lineFor(key keyName, w Wait) *line {
 		e.waiters[key] = ws
 	}
 	for _, l := range ws.lines {
-		if l.name == w.Line && l.groupChanges == w.GroupChanges {
+		if l.group == w.Group && l.name == w.Line && l.groupChanges == w.GroupChanges {
 			return l
 		}
 	}
-	l := &line{name: w.Line, groupChanges: w.GroupChanges, owner: ws}
+	l := &line{name: w.Line, group: w.Group, groupChanges: w.GroupChanges, owner: ws}
 	ws.lines = append(ws.lines, l)
 	return l
 }
@@ -156,11 +160,14 @@ func (e *Engine) leaveLines(c *Client) {
 	}
 }
 
-// signal notes that the clients blocked on a key should be tried.
-func (e *Engine) signal(key keyName, modified bool) {
+// signal notes that the clients blocked on a key should be tried. If only is
+// not nil, the readers of other groups have nothing to gain.
+func (e *Engine) signal(key keyName, modified bool, only *stream.Group) {
 	if ws := e.waiters[key]; ws != nil {
 		if ws.modified = ws.modified || modified; !ws.ready {
-			ws.ready, e.ready = true, append(e.ready, ws)
+			ws.ready, ws.only, e.ready = true, only, append(e.ready, ws)
+		} else if ws.only != only {
+			ws.only = nil
 		}
 	}
 }
@@ -168,7 +175,7 @@ func (e *Engine) signal(key keyName, modified bool) {
 func (e *Engine) signalDB(index int) {
 	for key := range e.waiters {
 		if key.db == index {
-			e.signal(key, true)
+			e.signal(key, true, nil)
 		}
 	}
 }
@@ -177,10 +184,10 @@ func (e *Engine) signalDB(index int) {
 func (e *Engine) serveReady() {
 	for i := 0; i < len(e.ready); i++ {
 		ws := e.ready[i]
-		modified := ws.modified
-		ws.ready, ws.modified = false, false
+		modified, only := ws.modified, ws.only
+		ws.ready, ws.modified, ws.only = false, false, nil
 		for _, l := range slices.Clone(ws.lines) {
-			if modified || l.groupChanges {
+			if modified || l.groupChanges && (only == nil || only.Name == l.group) {
 				e.serve(l)
 			}
 		}

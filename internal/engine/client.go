@@ -221,7 +221,8 @@ func (e *Engine) process(c *Client, input []byte, owned bool) {
 	default:
 		c.input = slices.Clone(input)
 	}
-	if c.ended && (!c.waiting() || c.Blocked()) {
+	// A woken reader may be out of line for now, waiting for the disk.
+	if c.ended && (!c.waiting() || c.parked != nil && c.parked.woken) {
 		e.finish(c)
 	}
 	e.pace(c)

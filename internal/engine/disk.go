@@ -99,7 +99,7 @@ func (c *Call) Reconfigured() {
 
 // checkRoom refuses a command that adds data when there is no room for it.
 func (e *Engine) checkRoom(c *Client, cmd *Command, args [][]byte) error {
-	if limit := e.config.MaxMemory; limit > 0 && cmd.Is(InMemory) && e.keys.MemoryBytes() > limit {
+	if cmd.Is(InMemory) && e.memoryFull() {
 		return Error("OOM command not allowed when used memory > 'maxmemory'.")
 	}
 	return e.checkDisk(c, cmd, args)
@@ -143,3 +143,13 @@ func (e *Engine) diskRoom() error {
 
 // DiskFull reports whether writes that add data are being refused.
 func (c *Call) DiskFull() bool { return c.engine.full != nil }
+
+func (e *Engine) memoryFull() bool {
+	return e.config.MaxMemory > 0 && e.keys.MemoryBytes() > e.config.MaxMemory
+}
+
+// MemoryFull reports whether the data, with this command's changes so far, is over maxmemory.
+func (c *Call) MemoryFull() bool {
+	c.engine.settleKeys()
+	return c.engine.memoryFull()
+}

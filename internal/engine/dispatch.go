@@ -53,13 +53,18 @@ func (e *Engine) dispatch(c *Client, args [][]byte) {
 		e.reject(c, cmd, err)
 	case c.inMulti && !cmd.Is(Immediate):
 		e.enqueue(c, cmd, args)
-	case cmd.Is(Write|Atomic) && e.logIsBehind():
+	case e.logIsBehind() && e.mayWrite(cmd, args):
 		c.parked = &request{cmd: cmd, args: own(args)}
 		e.throttled = append(e.throttled, c)
 	default:
 		e.current = request{cmd: cmd, args: args}
 		e.execute(c, &e.current)
 	}
+}
+
+// mayWrite reports whether a command can add to the log.
+func (e *Engine) mayWrite(cmd *Command, args [][]byte) bool {
+	return cmd.Is(Write|Atomic) || cmd.Is(Publishes) && len(e.keys.CapturesOf(args[1])) > 0
 }
 
 // find is Table.Find, with a short cut for the same command as last time.
@@ -181,7 +186,7 @@ func (e *Engine) retryLater(c *Client) func(handler func(*Call) error) {
 			e.execute(c, r)
 		}
 		for _, key := range keys {
-			e.signal(key, true)
+			e.signal(key, true, nil)
 		}
 	}
 }

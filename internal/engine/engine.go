@@ -216,7 +216,7 @@ func (e *Engine) settleKeys() {
 
 func (e *Engine) keyChanged(k *keyspace.Key, modified bool) {
 	name := keyName{k.DB().Index(), k.Name}
-	e.signal(name, modified)
+	e.signal(name, modified, e.keys.OnlyGroup())
 	if modified {
 		e.breakWatches(name)
 	}

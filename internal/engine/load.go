@@ -51,9 +51,6 @@ func (c *Call) Load(b *stream.Block) (*stream.Page, error) {
 		p = e.cache.Get(b.Location, e.config.CacheBytes)
 	}
 	if p == nil {
-		if _, noted := c.wanted[b.Location]; noted {
-			return nil, errCold
-		}
 		if c.canFetch(b) {
 			return nil, errCold
 		}
@@ -72,6 +69,9 @@ func (c *Call) Load(b *stream.Block) (*stream.Page, error) {
 func (c *Call) canFetch(b *stream.Block) bool {
 	if c.Atomic() || c.context == fromClient && c.engine.keys.BatchBytes() != c.committedBytes {
 		return false
+	}
+	if _, noted := c.wanted[b.Location]; noted {
+		return true
 	}
 	if c.wanted == nil {
 		c.wanted = map[stream.Location]stream.Block{}
@@ -227,7 +227,7 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 		source.unpin = c.engine.store.Pin(segmentsOf(view.Blocks(run)))
 		out := &c.Client.out
 		out.seal()
-		out.parts = append(out.parts, Part{Source: source})
+		out.add(Part{Source: source})
 		out.open()
 		return nil
 	case s.Fit(run, maxScriptRangeBytes, backward) != run:

@@ -63,6 +63,7 @@ type output struct {
 	resp.Writer         // the open part
 	buffer      *buffer // behind the writer
 	parts       []Part
+	replyBytes  int64  // a running total of the weight of sealed parts and sources
 	counted     int    // parts from earlier turns, which have their batch
 	dependsOn   uint64 // the latest batch that this client may have seen
 
@@ -105,11 +106,15 @@ func (o *output) seal() {
 	}
 	o.buffer.bytes = o.Buf
 	if part := (Part{Data: o.Buf, buffer: o.buffer}); len(part.Data) > 0 {
-		o.parts = append(o.parts, part)
+		o.add(part)
 	} else {
 		part.Release()
 	}
 	o.buffer, o.Buf = nil, nil
+}
+
+func (o *output) add(part Part) {
+	o.parts, o.replyBytes = append(o.parts, part), o.replyBytes+int64(part.Weight())
 }
 
 // share adds bytes that other clients are sent too. Bytes that follow on from
@@ -134,6 +139,7 @@ func (o *output) mark() mark { return mark{len(o.parts), len(o.Buf)} }
 func (o *output) rewind(m mark) {
 	for len(o.parts) > m.parts {
 		last := &o.parts[len(o.parts)-1]
+		o.replyBytes -= int64(last.Weight())
 		if len(o.parts) == m.parts+1 && last.buffer != nil {
 			o.buffer, o.Buf = last.buffer, last.Data
 		} else {
@@ -169,7 +175,7 @@ func (e *Engine) count(c *Client) {
 		o.parts[i].batch = o.dependsOn
 		weight += int64(o.parts[i].Weight())
 	}
-	o.counted = len(o.parts)
+	o.counted, c.publishedBytes = len(o.parts), 0
 	c.unsent.Add(weight)
 	e.unsentBytes.Add(weight)
 	e.stats.OutputBytes += weight

@@ -44,10 +44,18 @@ func (e *Engine) publish(kind Kind, channel, message []byte, publisher *Client) 
 	if kind == Channel && e.patterns.Len() > 0 {
 		e.matches = e.patterns.Match(channel, e.matches)
 	}
+	limit := e.config.PubSubLimit.HardBytes
 	for _, t := range e.matches {
 		receivers += len(t.subscribers)
 		var encoded [2][]byte
+		size := int64(max(len(t.name), len(channel)) + len(message))
 		for _, c := range t.subscribers {
+			// One turn can send a client a message many times, once for each of its patterns.
+			if c.publishedBytes > limit && limit > 0 {
+				c.missed = true
+				continue
+			}
+			c.publishedBytes += size
 			now := publisher != nil && c != publisher
 			if now && len(t.subscribers) <= maxUnshared {
 				t.encode(e.writer(c), channel, message)

@@ -44,9 +44,11 @@ type topic struct {
 
 // subscriber is the Pub/Sub state of a client.
 type subscriber struct {
-	places        [kinds]map[string]int // its index among each topic's subscribers
-	subscriptions int
-	overSoftMs    int64 // since when its output has been over the soft limit
+	places         [kinds]map[string]int // its index among each topic's subscribers
+	subscriptions  int
+	publishedBytes int64 // sent its way in this turn
+	missed         bool  // it has lost a message, and must be disconnected
+	overSoftMs     int64 // since when its output has been over the soft limit
 }
 
 // Subscriptions returns how many subscriptions of a kind the client has.
@@ -129,7 +131,7 @@ func (c *Call) Subscribers(kind Kind, name []byte) int {
 // Publishers are never slowed for one.
 func (e *Engine) limitSubscriber(c *Client) {
 	limit, unsent := &e.config.PubSubLimit, c.unsent.Load()
-	if c.subscriptions == 0 && !c.monitoring {
+	if c.subscriptions == 0 && !c.monitoring && !c.missed {
 		// Only invalidations count: a client that is behind on replies is paused.
 		c.invalidationBytes = min(c.invalidationBytes, unsent)
 		if unsent = c.invalidationBytes; unsent == 0 {
@@ -143,8 +145,9 @@ func (e *Engine) limitSubscriber(c *Client) {
 	case c.overSoftMs == 0:
 		c.overSoftMs = e.keys.NowMs
 	}
-	if limit.HardBytes > 0 && unsent >= limit.HardBytes ||
+	if c.missed || limit.HardBytes > 0 && unsent >= limit.HardBytes ||
 		c.overSoftMs != 0 && e.keys.NowMs-c.overSoftMs > 1000*int64(limit.SoftSeconds) {
+		c.missed = false
 		e.stats.DroppedSubscribers++
 		e.logger.Warn("disconnected a slow subscriber: see client-output-buffer-limit",
 			"client", c.Addr, "name", c.Name, "unsent_bytes", unsent)

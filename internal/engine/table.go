@@ -51,6 +51,7 @@ const (
 	Immediate                    // runs at once inside MULTI, without being queued
 	Subscribed                   // allowed on a RESP2 connection that is subscribed
 	Atomic                       // runs other commands, which may write
+	Publishes                    // sends to the channel that is its first argument, which a capture may log
 
 	// Streak marks a command that cannot tell whether blocked clients have been
 	// served. They are served after a run of it and not after each, so they get

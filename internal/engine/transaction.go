@@ -2,8 +2,8 @@ package engine
 
 import "slices"
 
-// A transaction may queue this many times the size of the largest request.
-const maxQueuedRequests = 8
+// Once a transaction's budget is spent, it keeps only replies up to this size.
+const smallReplyBytes = 1 << 10
 
 // transaction is a client's MULTI and WATCH state.
 type transaction struct {
@@ -35,7 +35,7 @@ func (e *Engine) enqueue(c *Client, cmd *Command, args [][]byte) {
 	for _, arg := range args {
 		c.queuedBytes += overheadBytes + int64(len(arg))
 	}
-	if limit := maxQueuedRequests * e.config.MaxRequestBytes; c.queuedBytes > limit {
+	if limit := e.maxHeldBytes(); c.queuedBytes > limit {
 		c.queue = nil
 		e.reject(c, cmd, Errorf("ERR a transaction is limited to %d bytes", limit))
 		return
@@ -69,14 +69,32 @@ func (c *Call) Exec() error {
 		return nil
 	}
 	c.Array(len(queue))
+	budget := c.Budget()
 	for _, r := range queue {
 		if err := e.authorize(client, r.cmd, r.args, fromTransaction); err != nil {
 			c.Error(replyText(err))
+		} else if budget.Spent() {
+			c.runOverBudget(r)
 		} else {
 			c.runNested(c.Writer, r.cmd, r.args, fromTransaction)
 		}
 	}
 	return nil
+}
+
+// runOverBudget skips a read. Anything else must run, or the transaction would
+// be applied in part.
+func (c *Call) runOverBudget(r request) {
+	outcome := "was not run"
+	if !r.cmd.Is(ReadOnly) {
+		start, before := c.mark(), c.replyBytes()
+		if c.runNested(c.Writer, r.cmd, r.args, fromTransaction); c.replyBytes()-before <= smallReplyBytes {
+			return
+		}
+		c.rewind(start)
+		outcome = "was run, and its reply dropped"
+	}
+	c.Error(replyText(Errorf("ERR a transaction's replies are limited to %d bytes: this command %s", c.engine.maxHeldBytes(), outcome)))
 }
 
 // Discard ends the client's transaction, and its watches.

@@ -129,7 +129,8 @@ func (k *Key) prepare() {
 }
 
 func (k *Key) touch() {
-	if ks := k.db.ks; !k.touched {
+	ks := k.db.ks
+	if ks.onlyGroup = nil; !k.touched {
 		k.touched, ks.touched = true, append(ks.touched, k)
 	}
 }

@@ -39,8 +39,9 @@ type Keyspace struct {
 	batch    uint64
 	selected *Key // the key of the last effect in the open batch
 
-	touched  []*Key
-	replaced []int // databases that were flushed or swapped
+	touched   []*Key
+	onlyGroup *stream.Group // if not nil, all that has changed in them
+	replaced  []int         // databases that were flushed or swapped
 
 	epoch    uint32
 	snapshot *Snapshot
@@ -108,6 +109,9 @@ func (ks *Keyspace) MemoryBytes() (bytes int64) {
 // Unsettled reports whether Settle has work to do.
 func (ks *Keyspace) Unsettled() bool { return len(ks.touched)+len(ks.replaced) > 0 }
 
+// OnlyGroup returns, during Settle, the group that every change was confined to, or nil.
+func (ks *Keyspace) OnlyGroup() *stream.Group { return ks.onlyGroup }
+
 // Settle brings timers and memory figures up to date, and reports what has
 // changed since the last call. A key is modified if its contents changed, and
 // not only the state of its consumer groups. The callbacks must change nothing.
@@ -124,5 +128,5 @@ func (ks *Keyspace) Settle(onKey func(k *Key, modified bool), onDB func(index in
 		onDB(index)
 	}
 	clear(ks.touched)
-	ks.touched, ks.replaced = ks.touched[:0], ks.replaced[:0]
+	ks.touched, ks.replaced, ks.onlyGroup = ks.touched[:0], ks.replaced[:0], nil
 }

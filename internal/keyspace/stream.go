@@ -36,6 +36,16 @@ func Apply[C stream.Change](s Stream, change C) {
 	s.Key.modified = s.Key.modified || s.Len() != length
 }
 
+// ApplyTo is Apply for a change that only one group's readers can notice, so
+// that those of a thousand others are not woken for each acknowledgement.
+func ApplyTo[C stream.Change](s Stream, g *stream.Group, change C) {
+	ks := s.Key.db.ks
+	alone := len(ks.touched) == 0 || ks.onlyGroup == g
+	if Apply(s, change); alone {
+		ks.onlyGroup = g
+	}
+}
+
 type streamValue struct{ *stream.Stream }
 
 func newStreamValue() Value { return streamValue{stream.New()} }

@@ -106,6 +106,7 @@ func (c DeleteConsumer) apply(s *Stream) {
 		g.put(id, p)
 	}
 	delete(g.consumers, c.Consumer)
+	g.heldBytes -= len(c.Consumer)
 	g.owners[consumer.owner-1], g.freeOwner = nil, append(g.freeOwner, consumer.owner)
 }
 
@@ -176,7 +177,7 @@ func (c Deliver) apply(s *Stream) {
 			consumer.ActiveMs = c.NowMs
 		} else if _, pending := g.pending.get(ref.ID); !pending {
 			g.sweep.free(ref.Ordinal)
-			g.redriven.remove(ref.ID)
+			g.dropBody(ref.ID)
 		}
 	}
 	for _, ref := range c.Deferred {

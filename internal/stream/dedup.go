@@ -22,6 +22,7 @@ type remembered struct {
 type dedup struct {
 	settings          DedupSettings
 	added, duplicates int64
+	bytes             int // of the identities
 
 	records   idMap[remembered] // keyed by time of arrival
 	entries   map[identity]ID
@@ -72,6 +73,7 @@ func (d *dedup) forgetOldest(producer string) {
 	keys := d.producers[producer]
 	record, _ := d.records.remove(keys[0])
 	delete(d.entries, record.identity)
+	d.bytes -= len(record.producer) + len(record.message)
 	if d.producers[producer] = keys[1:]; len(keys) == 1 {
 		delete(d.producers, producer)
 	}
@@ -106,6 +108,7 @@ func (c Remember) apply(s *Stream) {
 	d.entries[who] = c.Entry
 	d.producers[c.Producer] = append(d.producers[c.Producer], key)
 	d.added++
+	d.bytes += len(c.Producer) + len(c.Message)
 	if int64(len(d.producers[c.Producer])) > d.settings.MaxSize {
 		d.forgetOldest(c.Producer)
 	}

@@ -25,6 +25,7 @@ func (g *Group) WaitingRefs() []Ref {
 type Planner struct {
 	refs, deferred []Ref
 	taken          map[uint64]struct{}
+	scannedBytes   int // under ORDERBY
 }
 
 // CanDeliver reports whether a plan could find an entry, or pass one over.
@@ -62,7 +63,7 @@ func (pl *Planner) reset() {
 		*pl = Planner{taken: map[uint64]struct{}{}}
 	}
 	clear(pl.taken)
-	pl.refs, pl.deferred = pl.refs[:0], pl.deferred[:0]
+	pl.refs, pl.deferred, pl.scannedBytes = pl.refs[:0], pl.deferred[:0], 0
 }
 
 func (pl *Planner) takeReady(l Loader, s *Stream, g *Group, limit int) (failure error) {
@@ -97,9 +98,13 @@ func (pl *Planner) takeUnread(l Loader, s *Stream, g *Group, limit int, cursor *
 			unread, _ = s.Take(unread, maxDeferredPerPlan, false)
 		}
 		if err := s.Visit(l, s.Fit(unread, MaxDeliveryBytes, false), false, visit); err != nil {
+			// Starting over for each block from disk would pass the same entries over again.
+			if len(pl.deferred) > 0 {
+				return nil
+			}
 			return err
 		}
-		if g.policy.OrderBy == "" || len(pl.deferred) >= maxDeferredPerPlan || s.pastByteLimit(g.cursor.Next, cursor.Next) {
+		if g.policy.OrderBy == "" || len(pl.deferred) >= maxDeferredPerPlan || pl.scannedBytes >= MaxDeliveryBytes {
 			break
 		}
 	}
@@ -125,15 +130,12 @@ func (s *Stream) advance(c *Cursor, p *Page, run Run) {
 	}
 }
 
-func (s *Stream) pastByteLimit(from, to uint64) bool {
-	return s.Fit(Run{from, to}, MaxDeliveryBytes, false).To < to
-}
-
 // take adds an unread entry to the plan, or passes it over if its lane is in use.
 func (pl *Planner) take(g *Group, p *Page, ordinal uint64) {
 	ref := Ref{ID: p.ID(ordinal), Ordinal: ordinal}
 	if g.policy.OrderBy != "" {
-		ref.Lane = LaneOf(p.Entry(ordinal), g.policy.OrderBy)
+		e := p.Entry(ordinal)
+		ref.Lane, pl.scannedBytes = LaneOf(e, g.policy.OrderBy), pl.scannedBytes+e.Bytes()
 	}
 	if ref.Lane != 0 {
 		_, taken := pl.taken[ref.Lane]

@@ -28,7 +28,8 @@ type Group struct {
 	doomed   idMap[ID]  // released, and bound for the dead-letter stream
 
 	lanes
-	redriven idMap[*Entry] // bodies given back from the dead-letter stream
+	redriven  idMap[*Entry] // bodies given back from the dead-letter stream
+	heldBytes int           // of those, and of consumers' names
 
 	sweep *sweep
 
@@ -162,6 +163,13 @@ func (g *Group) isRedriven(id ID) bool {
 	return ok
 }
 
+// dropBody forgets a redriven body, if there is one.
+func (g *Group) dropBody(id ID) {
+	if e, found := g.redriven.remove(id); found {
+		g.heldBytes -= e.Bytes()
+	}
+}
+
 func (g *Group) addConsumer(name string) *Consumer {
 	c := &Consumer{Name: name}
 	if n := len(g.freeOwner) - 1; n >= 0 {
@@ -174,7 +182,7 @@ func (g *Group) addConsumer(name string) *Consumer {
 	if g.consumers == nil {
 		g.consumers = map[string]*Consumer{}
 	}
-	g.consumers[name] = c
+	g.consumers[name], g.heldBytes = c, g.heldBytes+len(name)
 	return c
 }
 
@@ -205,7 +213,7 @@ func (g *Group) drop(id ID) bool {
 		g.unindex(id, p)
 		g.sweep.free(p.Ordinal)
 		if _, waits := g.waiting.get(id); !waits {
-			g.redriven.remove(id)
+			g.dropBody(id)
 		}
 	}
 	return found

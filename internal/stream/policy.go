@@ -93,6 +93,10 @@ func (g *Group) PostponeBurials(untilMs int64) { g.buryAtMs = untilMs }
 // BurialsDue reports whether there are dead letters to move, and it is time to try.
 func (g *Group) BurialsDue(nowMs int64) bool { return g.doomed.size > 0 && g.buryAtMs <= nowMs }
 
+// pauseMs is how long a timer waits before it walks n items again, so that its
+// share of the engine's time does not grow with them.
+func pauseMs(n int) int64 { return int64(n / 512) }
+
 // IdleConsumers returns the consumers that have outstayed the policy.
 func (g *Group) IdleConsumers(nowMs int64) (idle []*Consumer) {
 	ttl := g.policy.ConsumerTTLMs
@@ -100,13 +104,16 @@ func (g *Group) IdleConsumers(nowMs int64) (idle []*Consumer) {
 		return nil
 	}
 	g.consumersAtMs = nowMs + ttl
-	for _, c := range g.Consumers() {
-		if c.SeenMs+ttl <= nowMs {
+	for _, c := range g.owners {
+		switch {
+		case c == nil:
+		case c.SeenMs+ttl <= nowMs:
 			idle = append(idle, c)
-		} else {
+		default:
 			g.consumersAtMs = min(g.consumersAtMs, c.SeenMs+ttl)
 		}
 	}
+	g.consumersAtMs = max(g.consumersAtMs, nowMs+pauseMs(len(g.owners)))
 	return idle
 }
 

@@ -148,4 +148,8 @@ func decodeRestoreBody(r *codec.Reader) Change {
 	return restoreBody{r.Text(), decodeID(r, ID{}), decodeFields(r, nil)}
 }
 
-func (c restoreBody) apply(s *Stream) { s.group(c.group).redriven.set(c.id, new(pack(c.id, c.fields))) }
+func (c restoreBody) apply(s *Stream) {
+	g, e := s.group(c.group), pack(c.id, c.fields)
+	g.redriven.set(c.id, &e)
+	g.heldBytes += e.Bytes()
+}

@@ -42,7 +42,9 @@ func decodeSchedule(r *codec.Reader) Change { return Schedule{decodeID(r, ID{}),
 
 func (c Schedule) apply(s *Stream) {
 	x := s.extend()
-	x.schedule.set(c.Token, pack(c.Token, c.Fields))
+	e := pack(c.Token, c.Fields)
+	x.schedule.set(c.Token, e)
+	x.scheduledBytes += e.Bytes()
 	x.tokens = max(x.tokens, c.Token.Seq)
 }
 
@@ -53,7 +55,11 @@ func (c Unschedule) encode(w *codec.Writer) { c.Token.encode(w.Uint(tagUnschedul
 
 func decodeUnschedule(r *codec.Reader) Change { return Unschedule{decodeID(r, ID{})} }
 
-func (c Unschedule) apply(s *Stream) { s.extend().schedule.remove(c.Token) }
+func (c Unschedule) apply(s *Stream) {
+	x := s.extend()
+	e, _ := x.schedule.remove(c.Token)
+	x.scheduledBytes -= e.Bytes()
+}
 
 // NextScheduled returns the first scheduled entry, if it is due.
 func (s *Stream) NextScheduled(nowMs int64) (token ID, e Entry, due bool) {

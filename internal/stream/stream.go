@@ -50,10 +50,11 @@ type extras struct {
 	// ordinals may be out of order.
 	reordered bool
 
-	retention retention
-	dedup     dedup
-	schedule  idMap[Entry]
-	tokens    uint64
+	retention      retention
+	dedup          dedup
+	schedule       idMap[Entry]
+	scheduledBytes int
+	tokens         uint64
 
 	scheduleAtMs int64 // scheduled entries cannot be appended before this
 }
@@ -139,11 +140,12 @@ func (s *Stream) Size() Size {
 // MemoryBytes estimates the memory that stays when every entry is on disk.
 func (s *Stream) MemoryBytes() int64 {
 	const streamBytes, blockBytes, groupBytes, itemBytes = 192, 64, 768, 80
-	items := 2*s.schedule.size + 3*s.dedup.records.size
+	items, contents := 2*s.schedule.size+3*s.dedup.records.size, s.scheduledBytes+s.dedup.bytes
 	for _, g := range s.groups {
 		items += g.pending.size + g.waiting.size + 2*g.redriven.size + 2*len(g.consumers)
+		contents += len(g.Name) + g.heldBytes
 	}
-	return int64(streamBytes + blockBytes*len(s.stored) + groupBytes*len(s.groups) + itemBytes*items)
+	return int64(streamBytes + blockBytes*len(s.stored) + groupBytes*len(s.groups) + itemBytes*items + contents)
 }
 
 func (s *Stream) append(id ID, fields [][]byte) {
@@ -186,7 +188,8 @@ func (s *Stream) rewind(lastID ID) {
 	}
 	for _, g := range s.groups {
 		s.ahead = true
-		s.reordered = s.reordered || g.pending.size > 0 && lastID.Less(g.pending.last())
+		s.reordered = s.reordered || g.pending.size > 0 && lastID.Less(g.pending.last()) ||
+			g.waiting.size > 0 && lastID.Less(g.waiting.last())
 	}
 }
 

@@ -213,3 +213,23 @@ func FuzzParseID(f *testing.F) {
 		}
 	})
 }
+
+func TestManyConsumersAreNotWalkedForEachThatExpires(t *testing.T) {
+	const consumers = 20_000
+	const g = "g"
+	s, walks := New(), 0
+	SetCursor{Group: g}.apply(s)
+	SetPolicy{g, Policy{ConsumerTTLMs: consumers, DeadLetter: "dead"}}.apply(s)
+	for ms := range int64(consumers) {
+		SetConsumer{Group: g, Consumer: ID{Ms: uint64(ms)}.String(), SeenMs: ms}.apply(s)
+	}
+	for now := int64(0); s.group(g).ConsumerLen() > 0; walks++ {
+		now = s.DueMs(now)
+		for _, c := range s.group(g).IdleConsumers(now) {
+			DeleteConsumer{g, c.Name, now}.apply(s)
+		}
+	}
+	if walks > consumers/20 {
+		t.Errorf("%d walks over %d consumers", walks, consumers)
+	}
+}

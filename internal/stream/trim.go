@@ -216,6 +216,9 @@ func (s *Stream) PlanRetention(l Loader, nowMs int64) (Remove, error) {
 	c, err := s.PlanTrim(l, Trim{Cut: cut, Protect: true, Bounded: true}, nil)
 	if err == nil {
 		r.checkedMs, r.agesAtMs, r.stale = nowMs, agesAtMs, s.sweep != before
+		if r.MaxBytes > 0 {
+			r.checkedMs += pauseMs(s.BlockCount())
+		}
 	}
 	return c, err
 }
