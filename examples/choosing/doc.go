@@ -1,0 +1,3 @@
+// Package choosing holds the Python and Node programs of docs/choosing.md, and
+// the test that runs them.
+package choosing
