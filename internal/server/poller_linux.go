@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +18,9 @@ import (
 
 const (
 	maxEvents = 1024
+
+	// A round ends after this long, so that its writes are synced while the rest run.
+	maxRound = 400 * time.Microsecond
 
 	// Output that one client causes for others, such as a publisher for its
 	// subscribers, goes to this many of them between polls. Under load each then
@@ -38,6 +42,7 @@ type poller struct {
 
 	// The leader's alone.
 	events    []unix.EpollEvent
+	ready     []unix.EpollEvent // left over from a round that ran out of time
 	input     []byte
 	cipher    []byte
 	unflushed []engine.Conn // oldest first
@@ -125,9 +130,13 @@ func (p *poller) round(mayWait bool) int {
 	if mayWait && len(p.unflushed) == 0 {
 		timeoutMs = -1
 	}
-	events := wait(p.epoll, p.events, timeoutMs)
-	for _, event := range events {
-		if int(event.Fd) == p.stop {
+	if len(p.ready) == 0 {
+		p.ready = wait(p.epoll, p.events, timeoutMs)
+	}
+	served := 0
+	for began := time.Now(); len(p.ready) > 0 && time.Since(began) < maxRound; served++ {
+		event := p.ready[0]
+		if p.ready = p.ready[1:]; int(event.Fd) == p.stop {
 			return -1
 		}
 		p.mu.Lock()
@@ -138,7 +147,7 @@ func (p *poller) round(mayWait bool) int {
 		}
 	}
 	p.flushSome()
-	return len(events)
+	return served
 }
 
 func (p *poller) serve(s *pollSocket, events uint32) {

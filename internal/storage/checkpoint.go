@@ -58,7 +58,7 @@ type StreamSize struct {
 type checkpoint struct {
 	sink
 	snapshot *keyspace.Snapshot
-	changed  []*stream.Snapshot
+	changed  []*stream.Placement
 	result   CheckpointResult
 }
 
@@ -155,6 +155,7 @@ func (c *checkpoint) saveKeys(w *format.FrameWriter) (err error) {
 				return err
 			}
 			saver.Save(&keys[i])
+			keys[i] = keyspace.Frozen{}
 		}
 	}
 	saver.Flush()
@@ -171,7 +172,7 @@ func (c *checkpoint) flushStream(key *keyspace.Frozen) error {
 		return err
 	}
 	if snap.Changed() {
-		c.changed = append(c.changed, snap)
+		c.changed = append(c.changed, new(snap.Placement))
 	}
 	size := StreamSize{DB: key.DB, Key: key.Name}
 	for blocks := range snap.Stored() {
@@ -194,8 +195,8 @@ func (c *checkpoint) flushStream(key *keyspace.Frozen) error {
 func (c *checkpoint) install() {
 	for batch := range slices.Chunk(c.changed, keysPerLock) {
 		c.options.Locked(func() {
-			for _, snap := range batch {
-				snap.Install(c.options.Cache)
+			for _, placement := range batch {
+				placement.Install(c.options.Cache)
 			}
 		})
 		clear(batch)

@@ -156,7 +156,7 @@ func (c Remove) apply(s *Stream) {
 	}
 	s.dropDeadEnds()
 	if s.length == 0 {
-		s.origin = s.end
+		s.origin, s.open = s.end, nil
 	}
 	highest := &s.maxTrimmed
 	if c.Deleted {

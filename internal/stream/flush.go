@@ -33,6 +33,15 @@ type edit struct {
 	blocks   []Block
 }
 
+// Placement is what Flush decided. It is small, so that a checkpoint can keep one
+// for every stream and let the snapshots go.
+type Placement struct {
+	source    *Stream
+	edits     []edit
+	written   []Block // the fresh pages that had live entries
+	flushedTo uint64
+}
+
 // Flush writes the snapshot's fresh pages to the sink. On the way it drops dead
 // blocks, merges small ones, and moves those that the sink evicts.
 func (snap *Snapshot) Flush(sink Sink) error {
@@ -55,7 +64,6 @@ func (snap *Snapshot) Flush(sink Sink) error {
 		i += n
 	}
 
-	written := edit{ordinals: Run{s.end, s.end}}
 	for _, p := range s.fresh {
 		if !s.anyIn(p.Run()) {
 			continue
@@ -64,10 +72,10 @@ func (snap *Snapshot) Flush(sink Sink) error {
 		if err != nil {
 			return err
 		}
-		written.blocks = append(written.blocks, b)
+		snap.written = append(snap.written, b)
 	}
 	if len(s.fresh) > 0 {
-		snap.edits, snap.flushedTo = append(snap.edits, written), s.end
+		snap.flushedTo = s.end
 	}
 	return nil
 }
@@ -148,7 +156,7 @@ func (snap *Snapshot) Stored() iter.Seq[[]Block] {
 			}
 			rest = rest[startsBefore(rest, e.ordinals.To):]
 		}
-		yield(rest)
+		_ = yield(rest) && yield(snap.written)
 	}
 }
 
@@ -170,18 +178,17 @@ func startsBefore(blocks []Block, ordinal uint64) int {
 // there. It passes each page that the stream lets go to release, if
 // that is not nil. The engine's
 // lock must be held.
-func (snap *Snapshot) Install(release func(Location, *Page)) {
-	s := snap.source
-	edits := snap.edits
-	var written []Block
-	if snap.flushedTo > 0 {
-		edits, written = edits[:len(edits)-1], edits[len(edits)-1].blocks
+func (pl *Placement) Install(release func(Location, *Page)) {
+	s, written := pl.source, pl.written
+	if len(pl.edits) > 0 {
+		s.splice(pl.edits)
 	}
-	if len(edits) > 0 {
-		s.splice(edits)
+	// With very many small streams, room to grow would be a large part of memory.
+	if need := len(s.stored) + len(written); need > cap(s.stored) && need <= 2*mergeBlocks {
+		s.stored = append(make([]Block, 0, need), s.stored...)
 	}
 	flushed := 0
-	for ; flushed < len(s.fresh) && s.fresh[flushed].Start < snap.flushedTo; flushed++ {
+	for ; flushed < len(s.fresh) && s.fresh[flushed].Start < pl.flushedTo; flushed++ {
 		p := s.fresh[flushed]
 		if written = written[startsBefore(written, p.Start):]; len(written) > 0 && written[0].Start == p.Start {
 			s.stored = append(s.stored, written[0])
@@ -221,4 +228,4 @@ func (s *Stream) splice(edits []edit) {
 }
 
 // Changed reports whether Install has anything to do.
-func (snap *Snapshot) Changed() bool { return len(snap.edits) > 0 }
+func (pl *Placement) Changed() bool { return len(pl.edits) > 0 || pl.flushedTo > 0 }

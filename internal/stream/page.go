@@ -135,7 +135,7 @@ func (p *Page) appendWithin(id ID, fields [][]byte, expectBytes, maxBytes int) b
 		return false
 	}
 	if total > cap(p.data) {
-		p.data = append(slices.Grow([]byte(nil), max(total, min(max(2*cap(p.data), expectBytes), PageBytes))), p.data...)
+		p.data = append(slices.Grow([]byte(nil), max(total, min(max(cap(p.data)+cap(p.data)/2, expectBytes), PageBytes))), p.data...)
 	}
 	at, data := len(p.data), p.data[:total]
 	for _, n := range [...]uint64{uint64(size), ms, id.Seq, pairs, uint64(namesBytes)} {

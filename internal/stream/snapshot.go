@@ -13,21 +13,17 @@ const savedItems = 1024
 // Snapshot is a stream at one moment, for a checkpoint.
 type Snapshot struct {
 	stream Stream
-	source *Stream
-
-	// What Flush decided, for Save and Install.
-	edits     []edit
-	flushedTo uint64
+	Placement
 }
 
 // Snapshot captures the stream, in time that does not grow with its entries,
 // and seals its open page. Only one snapshot of a stream may be in use.
 func (s *Stream) Snapshot() *Snapshot {
-	s.sealedTo, s.expectBytes = s.end, 0
+	s.open, s.expectBytes = nil, 0
 	if len(s.fresh) > 0 {
 		s.expectBytes = int32(min(s.fresh[0].Bytes+s.fresh[0].Bytes/4, PageBytes))
 	}
-	snap := &Snapshot{stream: *s, source: s}
+	snap := &Snapshot{stream: *s, Placement: Placement{source: s}}
 	clone := &snap.stream
 	clone.liveSet, clone.fresh = s.cloneLive(), slices.Clone(s.fresh)
 	if s.extras == &none {

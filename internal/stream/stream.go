@@ -25,9 +25,9 @@ type Stream struct {
 	maxTrimmed ID
 	origin     uint64 // the ordinal where the nodes of approximate trims begin
 
-	sealedTo    uint64 // pages that start before this ordinal take no more entries
-	expectBytes int32  // how large the next page is likely to grow
-	viewed      bool   // a View shares the array behind stored
+	open        *Page // the last fresh page, while it takes entries
+	expectBytes int32 // how large the next page is likely to grow
+	viewed      bool  // a View shares the array behind stored
 
 	*extras
 }
@@ -149,17 +149,13 @@ func (s *Stream) MemoryBytes() int64 {
 }
 
 func (s *Stream) append(id ID, fields [][]byte) {
-	var open *Page
-	if n := len(s.fresh) - 1; n >= 0 && s.fresh[n].Start >= s.sealedTo {
-		open = s.fresh[n]
-	}
-	if open == nil || !open.append(id, fields, 0) {
-		if open != nil && open.Count > 1 {
+	if s.open == nil || !s.open.append(id, fields, 0) {
+		if s.open != nil && s.open.Count > 1 {
 			s.expectBytes = PageBytes
 		}
-		open = &Page{Block: Block{Start: s.end, First: id}}
-		open.append(id, fields, int(s.expectBytes))
-		s.fresh, s.expectBytes = append(s.fresh, open), 0
+		s.open = &Page{Block: Block{Start: s.end, First: id}}
+		s.open.append(id, fields, int(s.expectBytes))
+		s.fresh, s.expectBytes = append(s.fresh, s.open), 0
 	}
 	s.end++
 	s.length++
@@ -178,7 +174,7 @@ func (s *Stream) append(id ID, fields [][]byte) {
 // rewind prepares for IDs at or below some that dead entries have had. Dead
 // blocks at the end must go, so that blocks stay ordered by their first ID.
 func (s *Stream) rewind(lastID ID) {
-	s.sealedTo = s.end
+	s.open = nil
 	for n := s.BlockCount(); n > 0 && !s.anyIn(s.block(n-1).Run()); n-- {
 		if len(s.fresh) > 0 {
 			s.fresh = slices.Delete(s.fresh, len(s.fresh)-1, len(s.fresh))
