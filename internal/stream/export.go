@@ -52,4 +52,4 @@ func decodeRestorePage(r *codec.Reader) Change {
 	return restorePage{p}
 }
 
-func (c restorePage) apply(s *Stream) { s.fresh, s.sealedTo = append(s.fresh, c.page), s.end }
+func (c restorePage) apply(s *Stream) { s.fresh = append(s.fresh, c.page) }
