@@ -132,8 +132,8 @@ func xread(c *engine.Call) error {
 		c.NullArray()
 		return nil
 	}
-	// Streams that do not fit are left for the next read. The header comes before
-	// entries that may not be in c.Buf, so their sizes are judged beforehand.
+	// Streams that do not fit are left for the next read. They are counted first,
+	// since the header cannot be changed once Entries has run.
 	found = found[:c.Fitting(len(found), func(i int) (*stream.Stream, stream.Run) { return found[i].s.Stream, found[i].run })]
 	openHeader(c, streamsKind(c), len(found))
 	for _, n := range found {
