@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func configSet(c *engine.Call) error {
 	if changed[config.Lookup("requirepass")] {
 		users.RequirePass(draft.RequirePass)
 	}
-	if err := draft.CheckExposure(users); err != nil {
+	if err := cmp.Or(draft.CheckExposure(users), c.Config().CheckMemberChange(&draft)); err != nil {
 		return err
 	}
 	*c.Config() = draft

@@ -20,7 +20,7 @@ var replicationCommands = []*engine.Command{
 			Summary: "Lets a node, given as number=host:port, join."},
 		{Name: "remove", Arity: 3, Flags: admin | noScript | noMulti, Handler: clusterRemove,
 			Summary: "Removes a member."},
-		{Name: "status", Arity: 2, Flags: fast, Categories: acl.Dangerous, Handler: clusterStatus,
+		{Name: "status", Arity: 2, Flags: fast, Categories: acl.Connection | acl.Dangerous, Handler: clusterStatus,
 			Summary: "Describes the members and how far each has come."},
 		{Name: "transfer", Arity: -2, Flags: admin | noScript | noMulti, Handler: clusterTransfer,
 			Summary: "Hands the lead to a member, or to the one furthest along."},
@@ -70,6 +70,7 @@ func (r *report) replication() {
 		if m.Role != "follower" {
 			state = "send_bulk"
 		}
+		// Lag is seconds of silence, and a member that is listed has been heard within one.
 		r.line("slave%d:ip=%s,port=%s,state=%s,offset=%d,lag=0", i, host, port, state, m.Matched)
 	}
 	r.line("master_repl_offset:%d", committed)

@@ -23,6 +23,7 @@ type Cluster struct {
 	Peers        map[uint64]string
 	Secret       string
 	TLS          bool
+	ElectionMs   int
 	Name         string
 	AnnounceHost string
 	AnnouncePort int
@@ -94,6 +95,15 @@ func (c *Config) PeerTLS() (*tls.Config, error) {
 	config.RootCAs = config.ClientCAs
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return config.GetCertificate(nil) }
 	return config, nil
+}
+
+// CheckMemberChange reports a change to a running member's settings that it
+// could not honour.
+func (c *Config) CheckMemberChange(next *Config) error {
+	if c.Cluster.NodeID != 0 && c.PeerSecret() == "" && next.RequirePass != "" {
+		return errors.New("the port for other members would stay open without a password: restart every member with requirepass")
+	}
+	return nil
 }
 
 func (c *Config) validateCluster(users *acl.Users) error {

@@ -45,6 +45,9 @@ func (n *Node) form() error {
 	for node := range n.options.Engine.Config.Cluster.Peers {
 		switch p := n.alive(node); {
 		case node == n.self:
+		case p != nil && p.cluster != 0 && n.hasData:
+			n.complain("this node has data of its own, and another belongs to a cluster: to start a new cluster from this data, empty the data directories of the others")
+			return nil
 		case p == nil || p.cluster != 0 || p.hello.Damaged:
 			return nil
 		case p.hello.HasData:

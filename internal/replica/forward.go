@@ -1,20 +1,27 @@
 package replica
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/resp"
 	"github.com/weir/weir/internal/server"
 )
 
 const (
-	// A client waits through an election. Once there has been no leader for
-	// this long, clients are refused at once.
-	leaderlessPatience = 2500 * time.Millisecond
+	// A client waits through an election and this much more. Once there has been
+	// no leader for that long, clients are refused at once.
+	leaderlessMargin = 1500 * time.Millisecond
+
+	refusalTimeout      = 500 * time.Millisecond
+	refusedRequestBytes = 16 << 10
 
 	// A connection forwarded to a leader that has stepped down gets this long
 	// for its last replies.
@@ -42,8 +49,9 @@ func (w *way) leads() bool { return w.server != nil || w.LeaderAddr != "" }
 func (r *Runner) Route(route Route) {
 	w := r.newWay(route)
 	if route.Engine != nil {
-		var err error
-		if w.server, err = server.New(route.Engine, r.logger); err != nil {
+		if s, err := server.New(route.Engine, r.logger); err == nil {
+			w.server = s
+		} else {
 			r.node.failure = err
 		}
 	}
@@ -84,31 +92,79 @@ func (r *Runner) adoptHere(adopt func(*server.Server)) *way {
 // Adopt serves a client, here or by way of the leader. It must not be called
 // during or after Close.
 func (r *Runner) Adopt(client net.Conn) {
-	adopt := func(s *server.Server) { s.Adopt(client) }
-	w := r.adoptHere(adopt)
-	if w == nil {
+	if r.adoptHere(func(s *server.Server) { s.Adopt(client) }) == nil {
+		return
+	}
+	// The leader's limit is not enough: a client that it has dropped for not
+	// reading can stay connected here.
+	if r.guests.Add(1) > r.maxGuests {
+		r.guests.Add(-1)
+		r.tasks.Go(func() { server.Refuse(client, engine.ErrTooManyClients) })
 		return
 	}
 	r.tasks.Go(func() {
-		for giveUp := time.Now().Add(leaderlessPatience); w != nil; w = r.adoptHere(adopt) {
-			reason := w.Reason
-			if w.LeaderAddr != "" {
-				err := r.forward(w, client)
-				if err == nil {
-					return
-				}
-				reason = "the leader cannot be reached: " + err.Error()
-			}
-			if time.Now().After(giveUp) || !w.leads() && time.Since(w.since) > leaderlessPatience || r.ctx.Err() != nil {
-				server.Refuse(client, errors.New("CLUSTERDOWN "+reason))
-				return
-			}
-			select {
-			case <-w.ctx.Done():
-			case <-time.After(redialDelay):
-			}
+		defer r.guests.Add(-1)
+		// Only a client that this node's listener admits may take a place at the leader.
+		stop := context.AfterFunc(r.ctx, func() { _ = client.Close() })
+		if err := server.Handshake(client); !stop() || err != nil {
+			_ = client.Close()
+		} else if err := r.findLeader(client); err != nil {
+			refuseAll(client, err)
 		}
 	})
+}
+
+// refuseAll answers every request with an error for a moment, and closes the
+// connection. One reply would not do: libraries open with several commands, some
+// of whose errors they ignore, and would report only the closing.
+func refuseAll(client net.Conn, reason error) {
+	defer client.Close()
+	_ = client.SetDeadline(time.Now().Add(refusalTimeout))
+	var parser resp.Parser
+	requests := bufio.NewScanner(client)
+	requests.Buffer(nil, refusedRequestBytes)
+	requests.Split(func(input []byte, _ bool) (size int, request []byte, err error) {
+		if len(input) > 0 {
+			_, size, err = parser.Parse(input, refusedRequestBytes)
+		}
+		if size == 0 {
+			return 0, nil, err
+		}
+		return size, input[:size], nil
+	})
+	for requests.Scan() {
+		if _, err := io.WriteString(client, "-"+reason.Error()+"\r\n"); err != nil {
+			return
+		}
+	}
+	if err := requests.Err(); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		server.Refuse(client, reason) // the request is too long, or is not one
+	}
+}
+
+// findLeader serves a client once there is a leader, or says why there is none.
+func (r *Runner) findLeader(client net.Conn) error {
+	for giveUp := time.Now().Add(r.patience); ; {
+		w := r.adoptHere(func(s *server.Server) { s.Adopt(client) })
+		if w == nil {
+			return nil
+		}
+		reason := w.Reason
+		if w.LeaderAddr != "" {
+			err := r.forward(w, client)
+			if err == nil {
+				return nil
+			}
+			reason = "the leader cannot be reached: " + err.Error()
+		}
+		if time.Now().After(giveUp) || !w.leads() && time.Since(w.since) > r.patience || r.ctx.Err() != nil {
+			return errors.New("CLUSTERDOWN " + reason)
+		}
+		select {
+		case <-w.ctx.Done():
+		case <-time.After(redialDelay):
+		}
+	}
 }
 
 // forward joins a client to the leader, until either closes or the lead moves.
@@ -130,9 +186,13 @@ func (r *Runner) forward(w *way, client net.Conn) error {
 	if err != nil {
 		return err
 	}
+	if err := w.ctx.Err(); err != nil {
+		return errors.Join(err, leader.Close())
+	}
+	// Requests stop at once, so that those passed on can still be answered.
 	defer context.AfterFunc(w.ctx, func() {
 		last := time.Now().Add(lastRepliesTimeout)
-		_, _ = leader.SetDeadline(last), client.SetDeadline(last)
+		_, _, _ = client.SetReadDeadline(time.Now()), client.SetWriteDeadline(last), leader.SetDeadline(last)
 	})()
 	var requests sync.WaitGroup
 	requests.Go(func() {

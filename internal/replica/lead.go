@@ -11,9 +11,6 @@ import (
 	"github.com/weir/weir/internal/engine"
 )
 
-// A handover that has not worked by then is given up.
-const handoverTicks = 2 * electionTicks
-
 // leadership is the state of a node whose engine runs commands.
 type leadership struct {
 	term uint64
@@ -31,7 +28,7 @@ type leadership struct {
 
 type handover struct {
 	to        uint64 // a Raft identity, or zero for the best
-	untilTick uint64
+	untilTick uint64 // when it is given up
 	asked     bool
 }
 
@@ -107,7 +104,7 @@ func (r *run) commit() {
 	switch c := l.inFlight; {
 	case len(c.Data) > 0 && !l.asked:
 		l.asked = r.raft.Propose(c.Data) == nil
-	case len(c.Data) == 0 && (!l.asked || r.node.ticks > l.askedTick+electionTicks):
+	case len(c.Data) == 0 && (!l.asked || r.node.ticks > l.askedTick+r.node.electionTicks):
 		r.raft.ReadIndex(new(codec.Writer).Uint(c.Batch).Buf)
 		l.asked, l.askedTick = true, r.node.ticks
 	}
@@ -157,7 +154,7 @@ func (r *run) stepLeader() error {
 	if h.to == 0 {
 		h.to = r.successor()
 	}
-	if h.to == 0 || r.node.ticks >= h.untilTick {
+	if h.to == 0 || r.node.alive(nodeOf(h.to)) == nil || r.node.ticks >= h.untilTick {
 		return r.node.restart()
 	}
 	if !h.asked {
@@ -191,7 +188,7 @@ func (r *run) answer(a *await) (over bool) {
 // answered before the lead moves, so no client is left in doubt.
 func (r *run) beginHandover(to uint64) {
 	if r.leadership.handover == nil {
-		r.leadership.handover = &handover{to: to, untilTick: r.node.ticks + handoverTicks}
+		r.leadership.handover = &handover{to: to, untilTick: r.node.ticks + 2*r.node.electionTicks}
 		r.node.reroute()
 		r.engine.Drain()
 	}
@@ -215,6 +212,7 @@ func (r *run) connected(m member) bool {
 }
 
 func (r *run) publishStatus() {
+	r.readProgress()
 	n := r.node
 	status := &engine.ClusterStatus{ID: n.identity.cluster, Leader: n.self, Term: r.leadership.term, Committed: r.committed}
 	for _, m := range r.membership.members {

@@ -32,11 +32,7 @@ import (
 // TickInterval is how often a node's Tick is called.
 const TickInterval = 50 * time.Millisecond
 
-const (
-	// An election starts after one to two times this much silence.
-	electionTicks = 10
-	helloTicks    = 2
-)
+const helloTicks = 2
 
 // ErrStopped is what Step returns once the node has been stopped on purpose.
 var ErrStopped = errors.New("the member has stopped")
@@ -80,6 +76,9 @@ type Node struct {
 	random  *rand.Rand
 	users   *acl.Users
 
+	// An election starts after one to two times this much silence.
+	electionTicks uint64
+
 	ticks    uint64
 	peers    map[uint64]*peer
 	identity identity
@@ -117,6 +116,7 @@ func Open(o Options) (*Node, error) {
 	n := &Node{
 		options: o, host: o.Host, logger: o.Engine.Logger, self: cfg.Cluster.NodeID,
 		random: rand.New(rand.NewPCG(seed, 1)), peers: map[uint64]*peer{},
+		electionTicks: uint64(int64(cfg.Cluster.ElectionMs) / TickInterval.Milliseconds()),
 	}
 	var err error
 	if n.users, err = cfg.LoadUsers(o.Engine.Table.Catalog); err != nil {
@@ -275,7 +275,7 @@ func (n *Node) logFileBytes() int64 {
 
 // alive returns a peer that has been heard from lately, or nil.
 func (n *Node) alive(node uint64) *peer {
-	if p := n.peers[node]; p != nil && n.ticks-p.heard <= electionTicks {
+	if p := n.peers[node]; p != nil && n.ticks-p.heard <= n.electionTicks {
 		return p
 	}
 	return nil

@@ -24,7 +24,7 @@ const (
 	swapRename
 )
 
-const refetchTicks = 2 * electionTicks
+const refetchTicks = 20
 
 // fetch copies a leader's checkpoint in the background. A node that is running
 // goes on answering heartbeats meanwhile: its leader may need it for a majority.

@@ -72,7 +72,7 @@ func (n *Node) start() error {
 	r := &run{node: n, log: log, committed: log.base, membership: p.membership, applied: log.base, point: p, matched: map[uint64]uint64{}}
 	r.raft, err = raft.NewRawNode(&raft.Config{
 		ID: id.raftID, Storage: log, Applied: log.base, Logger: raftLogger(n.logger),
-		ElectionTick: electionTicks, HeartbeatTick: 1, CheckQuorum: true, PreVote: true,
+		ElectionTick: int(n.electionTicks), HeartbeatTick: 1, CheckQuorum: true, PreVote: true,
 		MaxSizePerMsg: maxMessageBytes, MaxInflightMsgs: 256, MaxInflightBytes: 16 * maxMessageBytes,
 		DisableProposalForwarding: true, StepDownOnRemoval: true,
 	})

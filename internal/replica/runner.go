@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/engine"
@@ -21,6 +22,10 @@ type Runner struct {
 	security security
 	listener net.Listener
 	password string
+
+	guests    atomic.Int64 // clients that are forwarded, or wait for a leader
+	maxGuests int64
+	patience  time.Duration // how long a client waits for a leader
 
 	inbox chan Message
 	wake  chan struct{}
@@ -41,7 +46,8 @@ type Runner struct {
 func Start(o engine.Options, clientAddr string) (*Runner, error) {
 	r := &Runner{
 		logger: o.Logger, inbox: make(chan Message, 64), wake: make(chan struct{}, 1), done: make(chan struct{}),
-		queues: map[string]chan Message{}, password: o.Config.RequirePass,
+		queues: map[string]chan Message{}, password: o.Config.RequirePass, maxGuests: int64(o.Config.MaxClients),
+		patience: 2*time.Duration(o.Config.Cluster.ElectionMs)*time.Millisecond + leaderlessMargin,
 	}
 	r.security.secret = []byte(o.Config.PeerSecret())
 	var err error
@@ -114,10 +120,8 @@ func (r *Runner) Close() error {
 }
 
 // track closes a connection when the member stops, or when release is called.
-func (r *Runner) track(conn net.Conn) (release func()) { return closeWith(r.ctx, conn) }
-
-func closeWith(ctx context.Context, conn net.Conn) (release func()) {
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
+func (r *Runner) track(conn net.Conn) (release func()) {
+	stop := context.AfterFunc(r.ctx, func() { _ = conn.Close() })
 	return func() {
 		stop()
 		_ = conn.Close()
@@ -135,6 +139,7 @@ func (r *Runner) servePeer(raw net.Conn) {
 		err = r.writeExport(conn)
 	default:
 		defer r.track(conn)()
+		r.tasks.Go(func() { r.pulse(conn) })
 		err = r.readMessages(conn)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {

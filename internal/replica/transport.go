@@ -23,6 +23,12 @@ const (
 	// A sender that has had nothing to send for this long ends.
 	senderIdle = 10 * time.Second
 
+	// A receiver shows that it is there with a byte this often, and a sender that
+	// hears none dials again. After a long partition TCP alone could take minutes
+	// to retransmit.
+	pulseInterval = 250 * time.Millisecond
+	pulseTimeout  = 2 * time.Second
+
 	keptBufferBytes = 4 << 20
 )
 
@@ -75,11 +81,11 @@ func (r *Runner) sendAll(addr string, queue chan Message) {
 // writeMessages sends each message as its checksum, its length and its bytes.
 func (r *Runner) writeMessages(conn net.Conn, queue chan Message) error {
 	defer r.track(conn)()
-	// The other end never writes, so a read returns as soon as it has gone.
 	gone := make(chan struct{})
 	r.tasks.Go(func() {
-		_, _ = conn.Read(make([]byte, 1))
+		awaitSilence(conn)
 		close(gone)
+		_ = conn.Close()
 	})
 	idle := time.NewTimer(senderIdle)
 	defer idle.Stop()
@@ -110,6 +116,28 @@ func (r *Runner) writeMessages(conn net.Conn, queue chan Message) error {
 			buf = nil
 		}
 		idle.Reset(senderIdle)
+	}
+}
+
+// pulse runs until the connection closes.
+func (r *Runner) pulse(conn net.Conn) {
+	for r.ctx.Err() == nil {
+		if _, err := (patient{conn}).Write([]byte{0}); err != nil {
+			return
+		}
+		select {
+		case <-time.After(pulseInterval):
+		case <-r.ctx.Done():
+		}
+	}
+}
+
+// awaitSilence returns once the other end has closed, or has stopped its pulse.
+func awaitSilence(conn net.Conn) {
+	for buf := make([]byte, 64); conn.SetReadDeadline(time.Now().Add(pulseTimeout)) == nil; {
+		if _, err := conn.Read(buf); err != nil {
+			return
+		}
 	}
 }
 

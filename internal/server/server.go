@@ -73,10 +73,14 @@ func (s *Server) AdoptFrom(nc net.Conn, remote string) {
 func Refuse(nc net.Conn, reason error) {
 	defer nc.Close()
 	_ = nc.SetDeadline(time.Now().Add(farewellTimeout))
+	// An in-process peer reads only once its request has been taken. And closing a
+	// socket with a request unread would reset it, which could lose the reply.
+	var discarding sync.WaitGroup
+	defer discarding.Wait()
+	discarding.Go(func() { _, _ = io.CopyN(io.Discard, nc, 1<<20) })
 	_, _ = nc.Write([]byte("-" + reason.Error() + "\r\n"))
-	// Closing with a request unread would reset the connection, and could lose the reply.
-	if half, ok := nc.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
-		_, _ = io.CopyN(io.Discard, nc, 1<<20)
+	if half, ok := nc.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		_ = nc.Close()
 	}
 }
 

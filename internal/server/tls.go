@@ -69,14 +69,19 @@ func (w *wire) Write(p []byte) (int, error) {
 	return w.out.Write(p)
 }
 
-// handshake does nothing for a plain connection. It ends one that fails.
-func (c *conn) handshake(nc net.Conn) (ok bool) {
+// Handshake completes TLS within a time limit. It does nothing for a plain connection.
+func Handshake(nc net.Conn) error {
 	secure, isTLS := nc.(*tls.Conn)
 	if !isTLS {
-		return true
+		return nil
 	}
 	_ = secure.SetDeadline(time.Now().Add(handshakeTimeout))
-	err := errors.Join(secure.Handshake(), secure.SetDeadline(time.Time{}))
+	return errors.Join(secure.Handshake(), secure.SetDeadline(time.Time{}))
+}
+
+// handshake ends a connection whose Handshake fails.
+func (c *conn) handshake(nc net.Conn) (ok bool) {
+	err := Handshake(nc)
 	if err != nil {
 		c.server.logger.Debug("a TLS handshake failed", "client", nc.RemoteAddr(), "error", err)
 		c.fail()
