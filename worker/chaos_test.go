@@ -53,6 +53,15 @@ func TestIntegrationChaos(t *testing.T) {
 	})
 }
 
+func TestIntegrationChaosOnThreeNodes(t *testing.T) {
+	cluster := testenv.WeirCluster(t)
+	runChaos(t, 10*chaosRound, cluster.SentinelURL(), func() {
+		leader := cluster.Leader()
+		leader.Kill()
+		leader.Start()
+	})
+}
+
 func TestIntegrationChaosOnRedis(t *testing.T) {
 	broker := testenv.Redis(t, "--appendonly", "yes", "--appendfsync", "always")
 	runChaos(t, 5*chaosRound, broker.URL(), func() {

@@ -1,13 +1,8 @@
 package access
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"io"
 	"net"
 	"os"
@@ -30,35 +25,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// identity is a self-signed certificate for 127.0.0.1, which is its own authority.
-type identity struct {
-	tls.Certificate
-	certFile, keyFile string
-}
-
-func newIdentity(t *testing.T, dir string) identity {
-	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: true, BasicConstraintsValid: true,
-	}
-	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
-	id := identity{certFile: filepath.Join(dir, "cert.pem"), keyFile: filepath.Join(dir, "key.pem")}
-	must(t, os.WriteFile(id.certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600))
-	must(t, os.WriteFile(id.keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
-	id.Certificate, err = tls.LoadX509KeyPair(id.certFile, id.keyFile)
-	must(t, err)
-	return id
-}
-
 // trusting returns a client's configuration, which presents client if that is not nil.
-func trusting(server identity, client *identity) *tls.Config {
+func trusting(server testenv.Identity, client *testenv.Identity) *tls.Config {
 	config := &tls.Config{RootCAs: x509.NewCertPool()}
 	config.RootCAs.AddCert(server.Leaf)
 	if client != nil {
@@ -67,10 +35,10 @@ func trusting(server identity, client *identity) *tls.Config {
 	return config
 }
 
-func startTLS(t *testing.T, server identity, settings ...string) (addr string) {
+func startTLS(t *testing.T, server testenv.Identity, settings ...string) (addr string) {
 	t.Helper()
 	b := weirtest.Start(t, append([]string{"port", "0", "tls-port", strconv.Itoa(testenv.FreePort(t)),
-		"tls-cert-file", server.certFile, "tls-key-file", server.keyFile}, settings...)...)
+		"tls-cert-file", server.CertFile, "tls-key-file", server.KeyFile}, settings...)...)
 	if b.URL() != "rediss://"+b.Addr() {
 		t.Errorf("URL is %s", b.URL())
 	}
@@ -91,14 +59,14 @@ func answers(addr string, config *tls.Config) bool {
 }
 
 func TestClientCertificates(t *testing.T) {
-	server, known, stranger := newIdentity(t, t.TempDir()), newIdentity(t, t.TempDir()), newIdentity(t, t.TempDir())
+	server, known, stranger := testenv.NewIdentity(t, t.TempDir()), testenv.NewIdentity(t, t.TempDir()), testenv.NewIdentity(t, t.TempDir())
 	for _, c := range []struct {
 		settings            []string
 		anonymous, stranger bool
 	}{
-		{[]string{"tls-ca-cert-file", known.certFile}, false, false},
-		{[]string{"tls-ca-cert-dir", filepath.Dir(known.certFile)}, false, false},
-		{[]string{"tls-ca-cert-file", known.certFile, "tls-auth-clients", "optional"}, true, false},
+		{[]string{"tls-ca-cert-file", known.CertFile}, false, false},
+		{[]string{"tls-ca-cert-dir", filepath.Dir(known.CertFile)}, false, false},
+		{[]string{"tls-ca-cert-file", known.CertFile, "tls-auth-clients", "optional"}, true, false},
 		{[]string{"tls-auth-clients", "no"}, true, true},
 	} {
 		addr := startTLS(t, server, c.settings...)
@@ -110,7 +78,7 @@ func TestClientCertificates(t *testing.T) {
 }
 
 func TestTLSVersionsAndPlainText(t *testing.T) {
-	server := newIdentity(t, t.TempDir())
+	server := testenv.NewIdentity(t, t.TempDir())
 	old := trusting(server, nil)
 	old.MaxVersion = tls.VersionTLS12
 	if !answers(startTLS(t, server, "tls-auth-clients", "no"), old) {
@@ -124,7 +92,7 @@ func TestTLSVersionsAndPlainText(t *testing.T) {
 }
 
 func TestLargeMessageAndBlockingOverTLS(t *testing.T) {
-	server := newIdentity(t, t.TempDir())
+	server := testenv.NewIdentity(t, t.TempDir())
 	addr := startTLS(t, server, "tls-auth-clients", "no")
 	connect := func() *resptest.Conn {
 		conn, err := tls.Dial("tcp", addr, trusting(server, nil))
@@ -142,17 +110,17 @@ func TestLargeMessageAndBlockingOverTLS(t *testing.T) {
 
 func TestRenewedCertificateNeedsNoRestart(t *testing.T) {
 	dir := t.TempDir()
-	first := newIdentity(t, dir)
+	first := testenv.NewIdentity(t, dir)
 	addr := startTLS(t, first, "tls-auth-clients", "no")
 	touch := func(hours int) {
-		must(t, os.Chtimes(first.certFile, time.Time{}, time.Now().Add(time.Duration(hours)*time.Hour)))
+		must(t, os.Chtimes(first.CertFile, time.Time{}, time.Now().Add(time.Duration(hours)*time.Hour)))
 	}
 
-	must(t, os.WriteFile(first.certFile, []byte("half written"), 0o600))
+	must(t, os.WriteFile(first.CertFile, []byte("half written"), 0o600))
 	if touch(1); !answers(addr, trusting(first, nil)) {
 		t.Error("a broken file took the old certificate away")
 	}
-	second := newIdentity(t, dir)
+	second := testenv.NewIdentity(t, dir)
 	if touch(2); !answers(addr, trusting(second, nil)) {
 		t.Error("the new certificate is not served")
 	}
@@ -195,7 +163,7 @@ func (c *hoard) Read(p []byte) (int, error) {
 }
 
 func TestTLSRecordsInAnyPieces(t *testing.T) {
-	server := newIdentity(t, t.TempDir())
+	server := testenv.NewIdentity(t, t.TempDir())
 	addr, config := startTLS(t, server, "tls-auth-clients", "no"), trusting(server, nil)
 	config.ServerName = "127.0.0.1"
 	for _, wrap := range []func(net.Conn) net.Conn{
@@ -215,7 +183,7 @@ func TestTLSRecordsInAnyPieces(t *testing.T) {
 // The replies outgrow the socket's buffers many times over, and the last of
 // them is followed by the end of the connection.
 func TestTLSClientThatReadsLate(t *testing.T) {
-	server := newIdentity(t, t.TempDir())
+	server := testenv.NewIdentity(t, t.TempDir())
 	conn, err := tls.Dial("tcp", startTLS(t, server, "tls-auth-clients", "no"), trusting(server, nil))
 	must(t, err)
 	c := resptest.Wrap(t, conn)
@@ -235,7 +203,7 @@ func TestTLSClientThatReadsLate(t *testing.T) {
 }
 
 func TestUnfinishedHandshakeCanBeKilled(t *testing.T) {
-	server := newIdentity(t, t.TempDir())
+	server := testenv.NewIdentity(t, t.TempDir())
 	addr := startTLS(t, server, "tls-auth-clients", "no")
 	silent := resptest.Dial(t, addr)
 	conn, err := tls.Dial("tcp", addr, trusting(server, nil))
