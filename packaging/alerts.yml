@@ -11,6 +11,22 @@ groups:
           summary: "{{ $labels.instance }} cannot be scraped."
           remedy: Check that the server runs, and that the scrape's password is right.
 
+      - alert: WeirMemberDown
+        expr: weir_member_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The leader does not hear from node {{ $labels.node }}."
+          remedy: Start the node or replace it. Until then the cluster survives one failure fewer.
+
+      - alert: WeirMemberBehind
+        expr: (weir_member_lag_batches > 1000 or weir_member_voter == 0) and weir_member_up == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Node {{ $labels.node }} runs, but has not caught up with the leader."
+          remedy: Read its log, and check its disk and its link to the leader.
+
       - alert: WeirDiskFull
         expr: weir_disk_full == 1
         labels: {severity: critical}

@@ -59,6 +59,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		addCommand(),
+		clusterCommand(),
 		deadCommand(),
 		demoCommand(),
 		doctorCommand(),

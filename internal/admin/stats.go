@@ -57,6 +57,9 @@ type WeirStats struct {
 	SyncMicros  int64 `json:"log_sync_usec"`
 	// SyncBuckets is a cumulative histogram, by rising bound.
 	SyncBuckets []SyncBucket `json:"log_sync_buckets"`
+
+	// Cluster is nil on a single node, and for a user who may not ask.
+	Cluster *Cluster `json:"cluster,omitempty"`
 }
 
 // SyncBucket counts the syncs that took no longer than MaxMicros.
@@ -77,7 +80,13 @@ func (c *Client) Stats(ctx context.Context) (Stats, error) {
 		if err != nil {
 			return Stats{}, fmt.Errorf("INFO: %w", err)
 		}
-		s.add(parseInfo(text))
+		fields := parseInfo(text)
+		if s.add(fields); s.Weir == nil || fields["weir_leader"] == "" {
+			continue
+		}
+		if s.Weir.Cluster, err = c.Cluster(ctx); err != nil && !IsDenied(err) {
+			return Stats{}, err
+		}
 	}
 	return s, nil
 }

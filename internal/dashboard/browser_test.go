@@ -27,6 +27,13 @@ func TestIntegrationBrowser(t *testing.T) {
 			flow(newTab(t, browser, serve(t, broker.URL()), ""), resptest.Dial(t, broker.Addr()))
 		})
 	}
+	t.Run("members", func(t *testing.T) {
+		broker := weirtest.Start(t, "node-id", "1", "peers", testenv.Peers(t, 1))
+		b := newTab(t, browser, serve(t, broker.URL()), "")
+		b.see("Members", "leader", broker.Addr())
+		resptest.Dial(t, broker.Addr()).Expect(fmt.Sprint("WEIR.CLUSTER ADD 2=127.0.0.1:", testenv.FreePort(t)), "+OK")
+		b.see("expected", "unreachable")
+	})
 	t.Run("login", func(t *testing.T) { testLogin(t, browser) })
 	t.Run("Redis", func(t *testing.T) { testRedis(t, browser) })
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/monitor"
 	"github.com/weir/weir/internal/resptest"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/weirtest"
 )
 
@@ -89,12 +90,14 @@ func addTraffic(server *resptest.Conn) {
 }
 
 func TestScrapeMatchesTheServerAndItsDocumentation(t *testing.T) {
-	broker := weirtest.Start(t)
+	// A cluster of one has every series.
+	broker := weirtest.Start(t, "node-id", "1", "peers", testenv.Peers(t, 1))
 	addTraffic(resptest.Dial(t, broker.Addr()))
 	const group = `{group="billing",stream="orders"}`
 	body := scrapeAndExpect(t, "http://"+serve(t, broker.Addr()),
 		"weir_entries_delivered_total 3", "weir_entries_acked_total 1", "weir_messages_published_total 1",
 		"weir_entries_dead_lettered_total 1", "weir_streams 2", "weir_disk_full 0", `weir_needs_attention{kind="dead-letters"} 1`,
+		`weir_member_up{node="1"} 1`, `weir_member_leader{node="1"} 1`, `weir_member_lag_batches{node="1"} 0`,
 		"weir_group_lag_entries"+group+" 1", "weir_group_pending_entries"+group+" 1", "weir_group_dead_letters"+group+" 1")
 
 	parser := expfmt.NewTextParser(model.LegacyValidation)

@@ -100,6 +100,20 @@ func (s sink) weir(w *admin.WeirStats) {
 	}
 	s.metrics <- prometheus.MustNewConstHistogram(s.describe("log_sync_duration_seconds", "Time taken to sync the log."),
 		uint64(w.Syncs), float64(w.SyncMicros)/1e6, buckets)
+	if w.Cluster != nil {
+		s.cluster(w.Cluster)
+	}
+}
+
+func (s sink) cluster(c *admin.Cluster) {
+	s.gauge("cluster_term", "The leader's term, which rises with each election.", c.Term)
+	for _, m := range c.Members {
+		s := s.with(prometheus.Labels{"node": fmt.Sprint(m.Node)})
+		s.gauge("member_up", "1 while the leader hears from the member.", oneIf(m.Connected))
+		s.gauge("member_leader", "1 for the member that leads.", oneIf(m.Node == c.Leader))
+		s.gauge("member_voter", "1 if the member counts toward a majority.", oneIf(m.Votes()))
+		s.gauge("member_lag_batches", "Committed batches that the member is not known to have.", m.Lag)
+	}
 }
 
 func (s sink) survey(r *monitor.Report) {

@@ -2,6 +2,7 @@ import { chart } from "../chart.js";
 import { h, icon, update } from "../dom.js";
 import { bytes, compact, count, duration, entries, micros, plural } from "../format.js";
 import { record, samples } from "../samples.js";
+import { table } from "../table.js";
 import { alarming, badge, card, figure, heading, href, none } from "../widgets.js";
 
 const urgent = new Set(["disk-full", "trimmed-unread", "dead-consumer"]);
@@ -65,9 +66,36 @@ function charts(weir) {
   ];
 }
 
+function membersCard() {
+  const term = h("span");
+  const members = table({
+    key: (m) => m.node,
+    whenEmpty: () => none(),
+    columns: [
+      { title: "Node", cell: (m) => String(m.node) },
+      { title: "Role", cell: (m) => (m.role === "leader" ? badge(m.role, "green") : m.role) },
+      { title: "State", cell: (m) => (m.connected ? "up" : badge("unreachable", "red")) },
+      { title: "Address", cell: (m) => m.address || none() },
+      { title: "Peer address", cell: (m) => m.peer_address },
+      { title: "Lag in batches", style: "number", cell: (m) => count(m.lag) },
+    ],
+  });
+  const element = card("Members", term, members.element);
+  element.hidden = true;
+  return {
+    element,
+    set(cluster) {
+      element.hidden = !cluster;
+      update(term, cluster && none(`term ${cluster.term}`));
+      members.set(cluster?.members);
+    },
+  };
+}
+
 export function overviewPage(page) {
   const [uptime, status, numbers, list] = [h("span"), h("span.row"), h("dl.figures"), h("ul.findings")];
   const plots = charts(page.weir);
+  const members = membersCard();
   page.watch(async () => {
     const overview = await page.get("overview");
     const { stats, survey } = overview;
@@ -77,12 +105,14 @@ export function overviewPage(page) {
       survey?.problems > 0 && badge(plural(survey.problems, "item"), "amber"));
     update(numbers, figures(overview));
     update(list, findings(survey));
+    members.set(stats.weir?.cluster);
     for (const plot of plots) plot.set(samples);
   }, { everyMs: 1000 });
   return [
     heading({ title: "Overview", about: uptime }),
     numbers,
     card("Needs attention", status, list),
+    members.element,
     h("div.pair", {}, plots.map((plot) => plot.element)),
   ];
 }
