@@ -124,6 +124,7 @@ func run(ctx context.Context, opt options) error {
 		b.restTable()
 	} else {
 		b.speedTable()
+		b.replicatedTable()
 		b.policyTable()
 		b.latencyTable()
 	}

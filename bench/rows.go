@@ -8,6 +8,8 @@ type row struct {
 	run         workload
 	must, aim   float64 // ratios, where the row has them
 	weirOnly    bool
+	// cluster, if set, gives the server its other members.
+	cluster func(opt options, first *server, row string)
 }
 
 var (

@@ -19,29 +19,50 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-const weir = "weir"
+const (
+	weir = "weir"
+	nats = "nats"
+)
 
 // server is one server process and its data directory.
 type server struct {
 	name, addr, dir string
 	argv, env       []string
+	others          []*server // the rest of its cluster, which start and stop with it
 
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
 
+// lastPort counts up through ports that the kernel does not hand to outgoing connections.
+var lastPort = os.Getpid()
+
+func freePort() (port string, err error) {
+	for range 1000 {
+		lastPort++
+		port = strconv.Itoa(10_000 + lastPort%10_000)
+		var l net.Listener
+		if l, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			return port, l.Close()
+		}
+	}
+	return "", err
+}
+
 func newServer(opt options, name, row string) (*server, error) {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
+	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
-	defer l.Close()
 	dir, err := os.MkdirTemp(opt.dir, name)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{name: name, addr: l.Addr().String(), dir: dir, env: os.Environ()}
-	port := strconv.Itoa(l.Addr().(*net.TCPAddr).Port)
+	s := &server{name: name, addr: "127.0.0.1:" + port, dir: dir, env: os.Environ()}
+	if name == nats {
+		s.argv = []string{filepath.Join(testenv.ToolsDir(), nats, "bin", "nats-server"), "--addr", "127.0.0.1", "--port", port}
+		return s, nil
+	}
 	if name == weir {
 		s.argv = append([]string{opt.weir, "serve", "--dir", dir, "--port", port, "--http-port", "0"}, opt.weirArgs...)
 		if opt.fsync == "everysec" {
@@ -60,8 +81,8 @@ func newServer(opt options, name, row string) (*server, error) {
 	return s, nil
 }
 
-// start runs the process and returns once it serves its data.
-func (s *server) start() error {
+// launch runs the process.
+func (s *server) launch() error {
 	log, err := os.Create(s.dir + ".log")
 	if err != nil {
 		return err
@@ -72,17 +93,27 @@ func (s *server) start() error {
 	// A group of its own lets stop reach the child that a peer forks to rewrite its log.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("%w (scripts/install-tools installs Redis and Valkey)", err)
+		return fmt.Errorf("%w (scripts/install-tools %s installs it)", err, s.name)
 	}
 	s.cmd, s.exited = cmd, exited
 	go func() {
 		_ = cmd.Wait()
 		close(exited)
 	}()
+	return nil
+}
+
+// start runs the processes and returns once the first serves its data.
+func (s *server) start() error {
+	for _, each := range append([]*server{s}, s.others...) {
+		if err := each.launch(); err != nil {
+			return err
+		}
+	}
 	for deadline := time.Now().Add(patience); !s.ready(); {
 		select {
-		case <-exited:
-			out, _ := os.ReadFile(log.Name())
+		case <-s.exited:
+			out, _ := os.ReadFile(s.dir + ".log")
 			return fmt.Errorf("%s ended at start: %s", s.name, out)
 		case <-time.After(time.Millisecond):
 		}
@@ -97,11 +128,16 @@ func (s *server) ready() bool {
 	return catch(func() {
 		c := dial(s.addr)
 		defer c.close()
-		c.do("DBSIZE") // refused while a peer loads its data
+		if s.name != nats {
+			c.do("DBSIZE") // refused while a peer loads its data
+		}
 	}) == nil
 }
 
 func (s *server) stop(sig syscall.Signal) {
+	for _, other := range s.others {
+		defer other.stop(sig)
+	}
 	if s.cmd == nil {
 		return
 	}
@@ -118,7 +154,11 @@ func (s *server) stop(sig syscall.Signal) {
 func (s *server) cpu() time.Duration {
 	var ts unix.Timespec
 	check(unix.ClockGettime(int32(^s.cmd.Process.Pid<<3|2), &ts)) // the ID that clock_getcpuclockid(3) returns
-	return time.Duration(ts.Nano())
+	total := time.Duration(ts.Nano())
+	for _, other := range s.others {
+		total += other.cpu()
+	}
+	return total
 }
 
 var peakRSS = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)

@@ -47,13 +47,18 @@ func (b *bench) sample(c contender) sample {
 	b.samples++
 	var result sample
 	s, err := newServer(b.options, c.server, c.row.name)
+	if err == nil && c.row.cluster != nil {
+		err = catch(func() { c.row.cluster(b.options, s, c.row.name) })
+	}
 	if err == nil {
 		result, err = runTrial(b.ctx, b.options, s, c.row.run)
 		if c.server == weir && b.profile != "" {
 			s.stop(syscall.SIGTERM) // Weir writes its profile as it shuts down
 		}
 		s.stop(syscall.SIGKILL)
-		_ = os.RemoveAll(s.dir)
+		for _, each := range append(s.others, s) {
+			_ = os.RemoveAll(each.dir)
+		}
 	}
 	if err != nil {
 		b.failures++

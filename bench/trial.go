@@ -88,8 +88,10 @@ func runTrial(ctx context.Context, opt options, s *server, w workload) (result s
 func (t *trial) useThreads(n int) { runtime.GOMAXPROCS(max(n, runtime.NumCPU()/2)) }
 
 // dial opens a connection that closes when the trial ends or fails.
-func (t *trial) dial() *conn {
-	c := dial(t.server.addr)
+func (t *trial) dial() *conn { return t.dialTo(t.server.addr) }
+
+func (t *trial) dialTo(addr string) *conn {
+	c := dial(addr)
 	context.AfterFunc(t.ctx, c.close)
 	return c
 }
