@@ -121,7 +121,7 @@ func (b *bench) rates(results []sample) (own, peer float64) {
 }
 
 func (b *bench) speedTable() {
-	for i, r := range b.selected(speedRows) {
+	for i, r := range b.selected(slices.Concat(speedRows, shapeRows)) {
 		if i == 0 {
 			b.heading("Thousand messages a second (server CPU per message, in ns).", b.serverColumns("Ratio", "Must", "Aim"))
 		}
