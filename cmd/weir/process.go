@@ -34,16 +34,25 @@ func tuneProcess() (stop func(), err error) {
 }
 
 // paceCollector sets how far the heap may grow between collections, and does so
-// again after each. A small heap is mostly blocks with no pointers in them,
-// which cost a collection next to nothing, so half again is room enough. A large
-// one gets a smaller share, since memory is then what a user runs short of.
+// again after each.
 func paceCollector(current int) {
-	const smallPercent, largePercent, roomBytes = 50, 20, 256 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	percent := int(min(max(100*roomBytes/max(live[0].Value.Uint64(), 1), largePercent), smallPercent))
+	percent := growthPercent(max(int64(live[0].Value.Uint64()), 1))
 	if percent != current { // setting it stops the world
 		debug.SetGCPercent(percent)
 	}
 	runtime.AddCleanup(new([32]byte), paceCollector, percent)
+}
+
+// growthPercent is half, as a rule: most of the heap is blocks with no pointers
+// in them, which cost a collection little. A small heap gets more, or a cold
+// replay would set off a collection every few milliseconds. A large one gets
+// less, since memory is then what a user runs short of.
+func growthPercent(liveBytes int64) int {
+	const usual, least, most, floorBytes, roomBytes = 50, 20, 400, 80 << 20, 256 << 20
+	if toFloor := 100 * (floorBytes - liveBytes) / liveBytes; toFloor > usual {
+		return int(min(toFloor/usual*usual, most))
+	}
+	return int(min(max(100*roomBytes/liveBytes, least), usual))
 }
