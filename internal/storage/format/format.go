@@ -92,6 +92,18 @@ type File struct {
 
 // Open opens a file that must exist, and checks its header and its size.
 func (k Kind) Open(dir vfs.FS, number uint32) (*File, error) {
+	f, err := k.OpenUnchecked(dir, number)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.checkHeader(k); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// OpenUnchecked is Open for salvage. It takes the file at the size that it has.
+func (k Kind) OpenUnchecked(dir vfs.FS, number uint32) (*File, error) {
 	f := &File{Name: k.Name(number), Number: number}
 	var err error
 	if f.File, err = dir.Open(f.Name); errors.Is(err, fs.ErrNotExist) {
@@ -99,7 +111,7 @@ func (k Kind) Open(dir vfs.FS, number uint32) (*File, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := f.checkHeader(k); err != nil {
+	if f.Bytes, err = f.Size(); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
@@ -135,12 +147,10 @@ func (f *File) checkHeader(kind Kind) error {
 	if h.Kind != kind || h.Number != f.Number {
 		return f.Damage(0, "the header belongs to another file")
 	}
-	f.Bytes = h.Bytes
-	size, err := f.Size()
-	if err == nil && size != f.Bytes {
-		return f.Damage(min(size, f.Bytes), fmt.Sprintf("the file has %d bytes, not %d", size, f.Bytes))
+	if f.Bytes != h.Bytes {
+		return f.Damage(min(f.Bytes, h.Bytes), fmt.Sprintf("the file has %d bytes, not %d", f.Bytes, h.Bytes))
 	}
-	return err
+	return nil
 }
 
 // Read fills p. Running into the end of the file is damage.

@@ -54,6 +54,9 @@ func (r *Reader) Next() (Batch, bool, error) {
 		if kind != kindLink || len(batch.Data) != 4 {
 			return Batch{}, false, r.file.Damage(r.next.Offset, "unknown kind of batch")
 		}
+		if slices.Contains(r.links, r.next) {
+			return Batch{}, false, r.file.Damage(r.next.Offset, "the log's files link in a circle")
+		}
 		next, err := format.Log.Open(r.dir, binary.LittleEndian.Uint32(batch.Data))
 		if err != nil {
 			return Batch{}, false, err
@@ -140,7 +143,9 @@ func (r *Reader) VerifyEnd() (remainsEnd int64, err error) {
 	return remainsEnd, err
 }
 
-// firstIndex returns the index of the batch that opens a file, or zero.
+// firstIndex returns the index of the batch that opens a file, or zero. A link
+// bears the index of a batch that may never have been written, so it counts as
+// the one before.
 func firstIndex(dir vfs.FS, number uint32) (uint64, error) {
 	f, err := dir.Open(format.Log.Name(number))
 	if err != nil {
@@ -151,7 +156,11 @@ func firstIndex(dir vfs.FS, number uint32) (uint64, error) {
 	if _, unfinished := errors.AsType[*format.Damage](err); unfinished || err == nil && !s.valid(firstOffset) {
 		return 0, f.Close()
 	}
-	return s.index(), errors.Join(err, f.Close())
+	index := s.index()
+	if s[sectorPrefix+16] == kindLink {
+		index--
+	}
+	return index, errors.Join(err, f.Close())
 }
 
 // Unused reports whether the directory holds no log, or one with no batch.

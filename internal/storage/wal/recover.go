@@ -17,7 +17,7 @@ func Open(dir vfs.FS, from Position, fileBytes int64, replay func(Batch) error) 
 		return nil, err
 	}
 	defer r.Close()
-	if err := r.each(replay); err != nil {
+	if err := r.Each(replay); err != nil {
 		return nil, err
 	}
 	remainsEnd, err := r.VerifyEnd()
@@ -53,7 +53,8 @@ func Open(dir vfs.FS, from Position, fileBytes int64, replay func(Batch) error) 
 	return l, l.removeUnchained()
 }
 
-func (r *Reader) each(visit func(Batch) error) error {
+// Each passes the remaining batches to visit.
+func (r *Reader) Each(visit func(Batch) error) error {
 	for {
 		batch, ok, err := r.Next()
 		if !ok {
@@ -107,6 +108,13 @@ func (l *Log) Cut(from Position) error {
 			return r.file.Damage(r.next.Offset, "a batch is missing")
 		}
 		starts, r.links = append(append(starts, r.links...), batch.Position), nil
+	}
+	// The log may end with a link, to a file that has no batch.
+	if r.next.File != l.end.File {
+		if _, _, err := r.Next(); err != nil {
+			return err
+		}
+		starts = append(starts, r.links...)
 	}
 	for _, start := range slices.Backward(starts) {
 		end := l.end.Offset
