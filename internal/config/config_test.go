@@ -138,3 +138,10 @@ func FuzzSet(f *testing.F) {
 		}
 	})
 }
+
+func TestARequestCannotOutgrowTheDiskFormat(t *testing.T) {
+	c := Default()
+	if fits, tooLarge := c.Set("proto-max-bulk-len", "2gb"), c.Set("proto-max-bulk-len", "4gb"); fits != nil || tooLarge == nil {
+		t.Errorf("2gb: %v; 4gb: %v", fits, tooLarge)
+	}
+}

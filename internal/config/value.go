@@ -48,13 +48,15 @@ func duration(unit time.Duration, low int64, at func(*Config) *time.Duration) Va
 	})
 }
 
-func size(low int64, at func(*Config) *int64) Value {
+func size(low int64, at func(*Config) *int64) Value { return sizeUpTo(low, math.MaxInt64, at) }
+
+func sizeUpTo(low, high int64, at func(*Config) *int64) Value {
 	return field(at, formatInt, func(s string) (int64, error) {
 		n, err := parseSize(s)
 		if err != nil {
 			return 0, err
 		}
-		return n, checkRange(n, low, math.MaxInt64)
+		return n, checkRange(n, low, high)
 	})
 }
 
