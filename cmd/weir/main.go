@@ -59,6 +59,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		addCommand(),
+		backupCommand(),
+		checkCommand(),
 		clusterCommand(),
 		deadCommand(),
 		demoCommand(),
@@ -69,6 +71,7 @@ func rootCommand() *cobra.Command {
 		migrateCommand(),
 		pendingCommand(),
 		publishCommand(),
+		restoreCommand(),
 		serveCommand(),
 		streamCommand(),
 		streamsCommand(),

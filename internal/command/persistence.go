@@ -14,9 +14,28 @@ var persistenceCommands = []*engine.Command{
 		Summary: "Returns when the last checkpoint finished."},
 	{Name: "save", Arity: 1, Flags: admin | noScript | noMulti, Handler: save,
 		Summary: "Takes a checkpoint and waits for it. Other clients carry on."},
+	{Name: "weir.backup", Arity: 1, Flags: admin | noScript | noMulti, Handler: backup,
+		Summary: "Takes a checkpoint and returns all the data as one string, for `weir restore`."},
 }
 
 func save(c *engine.Call) error { return awaitOK(c, c.Checkpoint) }
+
+func backup(c *engine.Call) error {
+	if !c.Allows(func(s *acl.Selector) bool { return s.CanAllKeys(reads) }) {
+		return c.DenyKey("*")
+	}
+	return c.Suspend(func(resume func(func(*engine.Call) error)) {
+		c.Checkpoint(func(err error) {
+			resume(func(c *engine.Call) error {
+				if err == nil {
+					c.AwaitSync() // so that a leader that has been cut off gives no stale copy
+					c.Backup()
+				}
+				return err
+			})
+		})
+	})
+}
 
 func bgsave(c *engine.Call) error {
 	if len(c.Args) > 2 || len(c.Args) == 2 && !is(c.Args[1], "SCHEDULE") {

@@ -120,7 +120,12 @@ func (c *Call) AuthorizeKey(key []byte, access acl.Access) error {
 	if c.Allows(func(s *acl.Selector) bool { return s.CanKey(key, access) }) {
 		return nil
 	}
-	return c.engine.deny(c.Client, acl.Denial{Reason: acl.DeniedKey, Object: string(key), User: c.Client.User.Name}, c.context)
+	return c.DenyKey(string(key))
+}
+
+// DenyKey records that the caller may not use a key, and returns the error.
+func (c *Call) DenyKey(key string) error {
+	return c.engine.deny(c.Client, acl.Denial{Reason: acl.DeniedKey, Object: key, User: c.Client.User.Name}, c.context)
 }
 
 // UsersChanged disconnects the clients whose user is gone, or who are being

@@ -225,10 +225,7 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 		view := s.View()
 		source := &rangeSource{view: view, store: c.engine.store, run: run, backward: backward}
 		source.unpin = c.engine.store.Pin(segmentsOf(view.Blocks(run)))
-		out := &c.Client.out
-		out.seal()
-		out.add(Part{Source: source})
-		out.open()
+		c.Client.out.addSource(source)
 		return nil
 	case s.Fit(run, maxScriptRangeBytes, backward) != run:
 		return Errorf("ERR a script cannot read more than %d bytes of entries at once: give a COUNT", maxScriptRangeBytes)

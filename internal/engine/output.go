@@ -117,6 +117,13 @@ func (o *output) add(part Part) {
 	o.parts, o.replyBytes = append(o.parts, part), o.replyBytes+int64(part.Weight())
 }
 
+// addSource puts a source between what has been written and what will be.
+func (o *output) addSource(s Source) {
+	o.seal()
+	o.add(Part{Source: s})
+	o.open()
+}
+
 // share adds bytes that other clients are sent too. Bytes that follow on from
 // the last part's in memory extend it.
 func (o *output) share(data []byte) {

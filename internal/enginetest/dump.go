@@ -7,12 +7,14 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"testing"
 
 	"github.com/weir/weir/internal/command"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/keyspace"
 	"github.com/weir/weir/internal/resp"
 	"github.com/weir/weir/internal/resptest"
+	"github.com/weir/weir/internal/vfs"
 )
 
 // Table returns the command table with each handler passed through wrap, and
@@ -117,4 +119,24 @@ func canonical(v resptest.Value) string {
 		slices.Sort(items)
 	}
 	return "[" + strings.Join(items, " ") + "]"
+}
+
+// State starts an engine on a directory, and returns its Dump.
+func State(t testing.TB, dir vfs.FS) (state string, err error) {
+	w := NewWorld(t, 0)
+	o := w.Options(dir)
+	o.Table = Table(func(h func(*engine.Call) error) func(*engine.Call) error { return h },
+		&engine.Command{Name: "dump.state", Arity: 1, Handler: func(c *engine.Call) error {
+			state = Dump(c)
+			c.OK()
+			return nil
+		}})
+	if err := w.Start(o); err != nil {
+		return "", err
+	}
+	c := w.Connect()
+	for _, line := range []string{"MULTI", "DUMP.STATE", "EXEC"} { // a transaction reads blocks in place
+		c.Do(line)
+	}
+	return state, nil
 }

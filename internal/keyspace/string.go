@@ -12,6 +12,9 @@ const (
 	stringWrite            // offset, bytes
 )
 
+// maxStringBytes bounds the offsets that Replay believes. No request is allowed as much.
+const maxStringBytes = 1 << 32
+
 // String is a key that holds a string. A missing key has a nil Key, reads as
 // empty, and must not be changed.
 type String struct {
@@ -74,7 +77,11 @@ func (v *stringValue) replay(k *Key, r *codec.Reader) {
 	case stringSet:
 		s.Set(r.Bytes())
 	case stringWrite:
-		s.Write(int(r.Uint()), r.Bytes())
+		if offset, data := r.Uint(), r.Bytes(); offset < maxStringBytes {
+			s.Write(int(offset), data)
+		} else {
+			r.Fail()
+		}
 	default:
 		r.Fail()
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/storage/format"
 	"github.com/weir/weir/internal/stream"
 )
 
@@ -20,6 +21,9 @@ const (
 	encodingRaw  = 0
 	encodingZstd = 1
 )
+
+// maxExpansion is the most that zstd can achieve: 128 KiB from four bytes.
+const maxExpansion = 1 << 15
 
 // Frames have checksums of their own, so the compressor adds none.
 var (
@@ -50,6 +54,8 @@ func DecodeBlock(frame []byte) (StoredBlock, error) {
 	data, err := r.Buf, r.Err
 	switch {
 	case err != nil, encoding == encodingRaw:
+	case int64(block.Bytes) > maxExpansion*int64(len(data)):
+		err = codec.ErrMalformed
 	case encoding == encodingZstd:
 		// The slack lets the decoder take its fast path.
 		data, err = decompressor().DecodeAll(data, make([]byte, 0, int(block.Bytes)+64))
@@ -69,6 +75,11 @@ func (s *Store) ReadBlock(b *stream.Block) (*stream.Page, error) {
 		return nil, err
 	}
 	defer done()
+	return ReadBlockFrom(f, b)
+}
+
+// ReadBlockFrom reads a block from the open file of its segment.
+func ReadBlockFrom(f *format.File, b *stream.Block) (*stream.Page, error) {
 	frame, err := f.ReadFrame(int64(b.Offset), int(b.Size))
 	if err != nil {
 		return nil, err

@@ -38,6 +38,9 @@ type CheckpointOptions struct {
 	// reports true.
 	Quiet bool
 	Hurry func() bool
+	// Foreign, if set, says that the snapshot's blocks lie in another directory,
+	// and reads them from there. The checkpoint must be a quiet one.
+	Foreign func(*stream.Block) (*stream.Page, error)
 }
 
 // CheckpointResult describes a finished checkpoint.
@@ -170,6 +173,9 @@ func (c *checkpoint) flushStream(key *keyspace.Frozen) error {
 	c.key = key
 	if err := snap.Flush(&c.sink); err != nil {
 		return err
+	}
+	if c.options.Foreign != nil && c.damage != nil {
+		return c.damage // the block cannot stay where it is
 	}
 	if snap.Changed() {
 		c.changed = append(c.changed, new(snap.Placement))

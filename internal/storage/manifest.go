@@ -56,6 +56,21 @@ func decodeManifest(frame []byte) (Manifest, error) {
 	return m, r.Err
 }
 
+// DecodeCheckpointFrame returns a frame's effects, or else the manifest.
+func DecodeCheckpointFrame(frame []byte) (effects []byte, _ *Manifest, _ error) {
+	switch {
+	case len(frame) > 0 && frame[0] == frameEffects:
+		return frame[1:], nil, nil
+	case len(frame) > 0 && frame[0] == frameManifest:
+		m, err := decodeManifest(frame[1:])
+		if err != nil {
+			return nil, nil, err
+		}
+		return nil, &m, nil
+	}
+	return nil, nil, errors.New("unknown kind of frame")
+}
+
 // ReadCheckpoint passes each frame of effects in a directory's checkpoint to
 // replay, and returns the manifest.
 func ReadCheckpoint(dir vfs.FS, replay func(effects []byte) error) (Manifest, error) {
@@ -66,22 +81,19 @@ func ReadCheckpoint(dir vfs.FS, replay func(effects []byte) error) (Manifest, er
 	defer f.Close()
 	for offset := int64(format.HeaderBytes); ; {
 		frame, err := f.ReadFrame(offset, 0)
-		var m Manifest
-		switch {
-		case err != nil:
-			return m, err
-		case len(frame) > 0 && frame[0] == frameEffects:
-			err = replay(frame[1:])
-		case len(frame) > 0 && frame[0] == frameManifest:
-			if m, err = decodeManifest(frame[1:]); err == nil {
-				m.Bytes = f.Bytes
-				return m, nil
-			}
-		default:
-			err = errors.New("unknown kind of frame")
+		if err != nil {
+			return Manifest{}, err
+		}
+		effects, m, err := DecodeCheckpointFrame(frame)
+		if m != nil {
+			m.Bytes = f.Bytes
+			return *m, nil
+		}
+		if err == nil {
+			err = replay(effects)
 		}
 		if err != nil {
-			return m, f.Damage(offset, err.Error())
+			return Manifest{}, f.Damage(offset, err.Error())
 		}
 		offset += format.FrameBytes + int64(len(frame))
 	}

@@ -52,9 +52,18 @@ func (k *sink) segment(number uint32) *segment {
 	return k.recent
 }
 
-func (k *sink) Evicts(b *stream.Block) bool { return k.segment(b.Segment).evict }
+func (k *sink) Evicts(b *stream.Block) bool {
+	return k.options.Foreign != nil || k.segment(b.Segment).evict
+}
 
 func (k *sink) Read(b *stream.Block) *stream.Page {
+	if read := k.options.Foreign; read != nil {
+		var p *stream.Page
+		if k.damage == nil {
+			p, k.damage = read(b)
+		}
+		return p
+	}
 	s := k.segment(b.Segment)
 	if s.unreadable || k.copyBytes <= 0 || k.options.Quiet && k.options.Hurry() {
 		return nil

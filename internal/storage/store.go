@@ -92,18 +92,23 @@ func OpenAtCheckpoint(dir vfs.FS, logFileBytes int64, unapplied func(wal.Batch))
 	return s, keys, nil
 }
 
+// Blank reports whether a directory has never held data.
+func Blank(dir vfs.FS) (bool, error) {
+	names, err := dir.List()
+	if err != nil || slices.Contains(names, CheckpointName) {
+		return false, err
+	}
+	segments, err := format.Segment.Numbers(dir)
+	if err != nil || len(segments) > 0 {
+		return false, err
+	}
+	return wal.Unused(dir)
+}
+
 // initialize sets up a directory that has never held data. One that has, and
 // lacks its checkpoint, is left for ReadCheckpoint to refuse.
 func (s *Store) initialize(logFileBytes int64) error {
-	names, err := s.dir.List()
-	if err != nil || slices.Contains(names, CheckpointName) {
-		return err
-	}
-	segments, err := format.Segment.Numbers(s.dir)
-	if err != nil || len(segments) > 0 {
-		return err
-	}
-	if unused, err := wal.Unused(s.dir); err != nil || !unused {
+	if blank, err := Blank(s.dir); err != nil || !blank {
 		return err
 	}
 	if err := wal.Create(s.dir, wal.Start, logFileBytes); err != nil {

@@ -123,17 +123,76 @@ func Import(dir vfs.FS, r io.Reader, logFileBytes int64) (Manifest, error) {
 	return m, err
 }
 
-func importFile(dir vfs.FS, r io.Reader, buf []byte) (format.Kind, error) {
+// VerifyExport reads the stream of an Export to its end, and checks that it is whole.
+func VerifyExport(r io.Reader) error {
+	sizes := map[uint32]int64{}
+	var frame []byte
+	for h := (format.Header{}); h.Kind != format.Checkpoint; sizes[h.Number] = h.Bytes {
+		var err error
+		h, err = readHeader(r)
+		for offset := int64(format.HeaderBytes); err == nil && offset < h.Bytes; offset += int64(len(frame)) {
+			frame, err = readFrame(r, h, offset, frame)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, m, _ := DecodeCheckpointFrame(frame[min(len(frame), format.FrameBytes):])
+	if m == nil {
+		return &CopyError{"has no manifest"}
+	}
+	for _, s := range m.Segments {
+		if sizes[s.Number] != s.Bytes {
+			return &CopyError{"lacks " + format.Segment.Name(s.Number)}
+		}
+	}
+	return ExpectEnd(r)
+}
+
+// ExpectEnd checks that nothing follows the stream of an Export.
+func ExpectEnd(r io.Reader) error {
+	switch _, err := io.ReadFull(r, make([]byte, 1)); {
+	case err == nil:
+		return &CopyError{"goes on past its end"}
+	case !errors.Is(err, io.EOF):
+		return err
+	}
+	return nil
+}
+
+// CopyError says what is wrong with the stream of an Export. It is not a
+// format.Damage, which speaks of the files in a directory.
+type CopyError struct{ fault string }
+
+func (e *CopyError) Error() string { return "the copy " + e.fault }
+
+func readFull(r io.Reader, p []byte) error {
+	_, err := io.ReadFull(r, p)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return &CopyError{"ends early"}
+	}
+	return err
+}
+
+func readHeader(r io.Reader) (format.Header, error) {
 	var raw [format.HeaderBytes]byte
-	if _, err := io.ReadFull(r, raw[:]); err != nil {
-		return "", fmt.Errorf("the copy ends early: %w", err)
+	if err := readFull(r, raw[:]); err != nil {
+		return format.Header{}, err
 	}
 	h, err := format.ParseHeader("the copy", raw[:])
+	if _, damaged := errors.AsType[*format.Damage](err); damaged {
+		return h, &CopyError{"has a damaged header, or is not one of Weir's"}
+	}
+	if err == nil && h.Kind != format.Segment && h.Kind != format.Checkpoint {
+		return h, &CopyError{"holds a file that is neither a segment nor a checkpoint"}
+	}
+	return h, err
+}
+
+func importFile(dir vfs.FS, r io.Reader, buf []byte) (format.Kind, error) {
+	h, err := readHeader(r)
 	if err != nil {
 		return "", err
-	}
-	if h.Kind != format.Segment && h.Kind != format.Checkpoint {
-		return "", errors.New("the copy holds a file that is neither a segment nor a checkpoint")
 	}
 	w, err := h.Kind.Create(dir, h.Kind.Name(h.Number), h.Number, buf)
 	if err != nil {
@@ -151,22 +210,24 @@ func importFile(dir vfs.FS, r io.Reader, buf []byte) (format.Kind, error) {
 	return h.Kind, w.Finish()
 }
 
+// readFrame reads a whole frame, in the memory of the last.
 func readFrame(r io.Reader, h format.Header, offset int64, frame []byte) ([]byte, error) {
-	damage := &format.Damage{File: "the copy of " + h.Kind.Name(h.Number), Offset: offset, Reason: "bad checksum"}
 	frame = append(frame[:0], make([]byte, format.FrameBytes)...)
-	_, err := io.ReadFull(r, frame)
-	if size := int64(binary.LittleEndian.Uint32(frame[4:])); err == nil {
-		if offset+format.FrameBytes+size > h.Bytes {
-			return nil, damage
+	if err := readFull(r, frame); err != nil {
+		return nil, err
+	}
+	left := int64(binary.LittleEndian.Uint32(frame[4:]))
+	fits := offset+format.FrameBytes+left <= h.Bytes
+	// Memory grows with the bytes that arrive, and not on the length's word.
+	for fits && left > 0 {
+		n := min(left, format.WriteBufferBytes)
+		frame, left = append(frame, make([]byte, n)...), left-n
+		if err := readFull(r, frame[int64(len(frame))-n:]); err != nil {
+			return nil, err
 		}
-		frame = append(frame, make([]byte, size)...)
-		_, err = io.ReadFull(r, frame[format.FrameBytes:])
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the copy ends early: %w", err)
-	}
-	if !format.ValidFrame(h.Number, offset, frame) {
-		return nil, damage
+	if !fits || !format.ValidFrame(h.Number, offset, frame) {
+		return nil, &CopyError{fmt.Sprintf("of %s is damaged at offset %d", h.Kind.Name(h.Number), offset)}
 	}
 	return frame, nil
 }

@@ -94,6 +94,20 @@ func Replay(s *Stream, r *codec.Reader) {
 	s.noteChange()
 }
 
+// Skim reads one change without making it, and returns it if it adds an entry.
+func Skim(r *codec.Reader) (entry Append, ok bool) {
+	switch tag := r.Uint(); {
+	case tag == tagAppend:
+		entry = Append{decodeID(r, ID{}), decodeFields(r, nil)}
+		return entry, r.Err == nil
+	case tag >= uint64(len(decoders)) || decoders[tag] == nil:
+		r.Fail()
+	default:
+		decoders[tag](r)
+	}
+	return entry, false
+}
+
 func (s *Stream) noteChange() {
 	if s.retention.Retention != (Retention{}) {
 		s.retention.stale = true
