@@ -43,7 +43,7 @@ func TestDocsSession(t *testing.T) {
 // end, in the manual and in --help.
 func TestDocsCommandLines(t *testing.T) {
 	var examples []string
-	for _, page := range []string{"cli.md", "migration.md", "operations.md", "replication.md"} {
+	for _, page := range []string{"cli.md", "durability.md", "migration.md", "operations.md", "replication.md"} {
 		examples = append(examples, codeBlocks(t, page, "sh")...)
 	}
 	for _, verb := range rootCommand().Commands() {
