@@ -68,11 +68,11 @@ func download(ctx context.Context, conn valkey.Client, w io.Writer) (bytes int64
 	defer context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })()
 	go func() {
 		reply := conn.DoStream(ctx, conn.B().Arbitrary("WEIR.BACKUP").Blocking())
-		n, err := reply.WriteTo(pipe)
-		if err != nil && n > 0 {
-			err = fmt.Errorf("the backup broke off (%v): the server's log says why", err) //nolint:errorlint // io.EOF must not pass for the copy's end
+		_, err := reply.WriteTo(pipe)
+		if _, refused := valkey.IsValkeyErr(err); refused {
+			err = fmt.Errorf("WEIR.BACKUP: %w", err)
 		} else if err != nil {
-			err = fmt.Errorf("WEIR.BACKUP: %v", err) //nolint:errorlint // as above
+			err = fmt.Errorf("the backup broke off (%v): see the server's log", err) //nolint:errorlint // io.EOF must not pass for the copy's end
 		}
 		pipe.CloseWithError(err)
 	}()
