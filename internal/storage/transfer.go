@@ -73,11 +73,9 @@ func (x *Export) next() ([]byte, error) {
 		return nil, io.EOF
 	}
 	x.closeSegment()
-	kind := format.Checkpoint
 	if x.file = x.checkpoint; len(x.left) > 0 {
 		var err error
-		kind = format.Segment
-		if x.file, err = kind.Open(x.dir, x.left[0].Number); err != nil {
+		if x.file, err = format.Segment.Open(x.dir, x.left[0].Number); err != nil {
 			return nil, err
 		}
 		x.left = x.left[1:]
