@@ -178,6 +178,12 @@ func (c *Call) ReadAhead(s *stream.Stream, taken stream.Run) {
 	if taken.Len() == 0 || e.aheadFlights >= maxAhead || !s.OnDisk(taken.To) {
 		return
 	}
+	// A replay at full speed would take the disk and the processors from live
+	// traffic. A group's backlog is live traffic.
+	const busyMs = 20
+	if c.Command.Is(ReadOnly) && e.keys.NowMs-e.lastWriteMs < busyMs {
+		return
+	}
 	maxBytes := int(min(maxWindowBytes, e.config.CacheBytes/16))
 	near := s.Fit(stream.Run{From: taken.To, To: taken.To + uint64(reads*taken.Len())}, maxBytes, false)
 	missing := func(b *stream.Block) bool {
