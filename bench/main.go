@@ -29,6 +29,7 @@ import (
 )
 
 type options struct {
+	chart    string
 	rows     *regexp.Regexp
 	servers  []string
 	runs     int
@@ -69,6 +70,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.weir, "weir", "", "`path` of the weir binary (default: build this checkout)")
 	flag.StringVar(&o.dir, "dir", "", "parent of the data directories (default: the temporary directory)")
 	flag.StringVar(&o.profile, "profile", "", "write Weir's CPU profiles into this `directory`")
+	flag.StringVar(&o.chart, "chart", "", "draw the headline rows into this SVG `file`")
 	flag.IntVar(&o.rate, "rate", 0, "entries per second in the latency rows (default: half the peer's unpipelined maximum)")
 	flag.IntVar(&o.listItems, "list-items", 10_000_000, "length of the list in the list-checkpoint row")
 	flag.IntVar(&o.timers, "timers", 1_000_000, "entries in the schedule row, and keys in the expiry row")
@@ -136,6 +138,9 @@ func run(ctx context.Context, opt options) error {
 	}
 	if b.failures > 0 {
 		return fmt.Errorf("%d of %d samples failed", b.failures, b.samples)
+	}
+	if opt.chart != "" {
+		return writeChart(opt.chart, b.bars)
 	}
 	return nil
 }

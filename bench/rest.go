@@ -55,6 +55,12 @@ func restLargeStream(t *trial) sample {
 	return t.oneStreamAtRest(xadd("s", payloadBytes), t.largeEntries)
 }
 
+func restWholeRange(t *trial) sample {
+	t.load(xadd("s", payloadBytes), t.entries)
+	verify("entries in the reply", t.admin.do("XRANGE", "s", "-", "+"), t.entries)
+	return sample{float64(t.server.peakBytes()) / 1e6, missing, missing}
+}
+
 func restManyStreams(t *trial) sample {
 	return t.atRest(xaddAcross(t.streams, t.streams), 10*t.streams, func() int { return t.totalLength(t.streams) })
 }

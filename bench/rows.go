@@ -63,6 +63,7 @@ var latencyRows = []row{
 var restRows = []row{
 	{name: "one-stream", title: "One stream", run: restOneStream},
 	{name: "large-stream", title: "One large stream", run: restLargeStream, weirOnly: true},
+	{name: "whole-range", title: "One stream, then XRANGE - + over all of it", run: restWholeRange, weirOnly: true},
 	{name: "many-streams", title: "Many streams of 10 entries", run: restManyStreams},
 	{name: "json", title: "JSON events", run: restJSON},
 }

@@ -21,6 +21,7 @@ type bench struct {
 	out io.Writer
 
 	samples, failures int
+	bars              []bar
 }
 
 // contender is one cell's worth of work.
@@ -127,6 +128,10 @@ func (b *bench) speedTable() {
 		}
 		results := b.onEveryServer(r)
 		own, peer := b.rates(results)
+		// The patterns row would leave no room for the others.
+		if r.aim > 0 && r.aim < 10 && own/peer > 0 {
+			b.bars = append(b.bars, bar{r.title, own / peer})
+		}
 		if b.fsync != "always" {
 			r.must, r.aim = 1, 0
 		}
