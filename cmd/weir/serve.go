@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,13 @@ func loadSettings(cmd *cobra.Command, args []string) (cfg config.Config, ignored
 func warnOfSurprises(logger *slog.Logger, cfg *config.Config, ignored []string) {
 	if len(ignored) > 0 {
 		logger.Warn("these settings have no effect in Weir", "settings", strings.Join(ignored, " "))
+	}
+	// Only a warning: Kubernetes sets variables such as WEIR_SERVICE_HOST by itself.
+	unknown := slices.DeleteFunc(config.UnknownVariables(os.Environ()), func(name string) bool {
+		return name == "WEIR_URL" || name == "WEIR_CPU_PROFILE"
+	})
+	if len(unknown) > 0 {
+		logger.Warn("these variables name no setting, and have no effect", "variables", strings.Join(unknown, " "))
 	}
 	if cfg.AppendFsync == config.FsyncEverySec {
 		logger.Warn("appendfsync is everysec: a power cut can lose the last second of confirmed writes")

@@ -145,3 +145,10 @@ func TestARequestCannotOutgrowTheDiskFormat(t *testing.T) {
 		t.Errorf("2gb: %v; 4gb: %v", fits, tooLarge)
 	}
 }
+
+func TestUnknownVariables(t *testing.T) {
+	got := UnknownVariables([]string{"HOME=/", "WEIR_MAX_DISK=1g", "WEIR_REQUIRE_PASS=a=b", "WEIR_BLANK=", "WEIR_port=1"})
+	if want := []string{"WEIR_REQUIRE_PASS", "WEIR_port"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -17,7 +17,7 @@ A setting can come from four places. Each overrides those above it.
 | Source | Example |
 |---|---|
 | A file in redis.conf syntax: 'weir serve FILE' | 'max-disk 20gb' |
-| A variable; an empty one counts as unset | 'WEIR_MAX_DISK=20gb' |
+| A variable; an empty one counts as unset, and an unknown one gets a warning | 'WEIR_MAX_DISK=20gb' |
 | A flag | '--max-disk 20gb' |
 | CONFIG SET, for settings marked live; lasts until the server stops | 'CONFIG SET max-disk 20gb' |
 

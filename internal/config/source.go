@@ -133,6 +133,19 @@ func (c *Config) LoadEnvironment(getenv func(name string) string) error {
 	return nil
 }
 
+// UnknownVariables returns the names of the WEIR_* variables in environ that
+// are set and belong to no setting.
+func UnknownVariables(environ []string) (names []string) {
+	for _, pair := range environ {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.HasPrefix(name, "WEIR_") && value != "" &&
+			!slices.ContainsFunc(settings, func(s *Setting) bool { return s.Variable() == name }) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // AddFlags adds a flag for each setting.
 func AddFlags(flags *pflag.FlagSet) {
 	for _, s := range settings {
