@@ -2,9 +2,7 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +52,7 @@ func Open(url string, options ...Option) (*Client, error) {
 	opt.PipelineMultiplex = -1  // one connection a node makes the largest pipelines
 	conn, err := valkey.NewClient(opt)
 	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", strings.Join(opt.InitAddress, ", "), err)
+		return nil, dial.ConnectError(opt, err)
 	}
 	c := Borrow(conn, options...)
 	c.owned = true

@@ -67,6 +67,9 @@ func runMigration(ctx context.Context, m *migrate.Migration, out *printer) error
 	}
 	err := m.Run(ctx)
 	status.stop()
+	if errors.Is(err, migrate.ErrSameDatabase) {
+		return err
+	}
 	if err != nil {
 		return fmt.Errorf("%w\nThe copy is incomplete. The same command goes on from here", err)
 	}

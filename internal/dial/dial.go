@@ -47,9 +47,23 @@ func Open(rawURL string) (valkey.Client, error) {
 	}
 	client, err := valkey.NewClient(opt)
 	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", strings.Join(opt.InitAddress, ", "), err)
+		return nil, ConnectError(opt, err)
 	}
 	return client, nil
+}
+
+// ConnectError names the server that valkey.NewClient failed to connect to.
+// A server's refusal of a missing password speaks only of HELLO, so the remedy is added.
+func ConnectError(opt valkey.ClientOption, err error) error {
+	address := strings.Join(opt.InitAddress, ", ")
+	if strings.Contains(err.Error(), "NOAUTH") {
+		remedy := "redis://[user]:password@host"
+		if opt.Sentinel.MasterSet != "" {
+			remedy += "?sentinel_password=password"
+		}
+		return fmt.Errorf("connect to %s: the URL needs a password, as in %s: %w", address, remedy, err)
+	}
+	return fmt.Errorf("connect to %s: %w", address, err)
 }
 
 // Option parses a URL, for callers that adjust the options before connecting.

@@ -1,6 +1,7 @@
 package dial
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -37,6 +38,23 @@ func TestOptionRefusesWithoutRepeatingThePassword(t *testing.T) {
 		_, err := Option(url)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Option(%q) = %v, want an error with %q", url, err, want)
+		}
+	}
+}
+
+func TestConnectErrorAsksForAMissingPassword(t *testing.T) {
+	for _, c := range []struct{ url, cause, want string }{
+		{"redis://a.test:1", "connection refused", "connect to a.test:1: connection refused"},
+		{"redis://a.test:1", "NOAUTH HELLO must be called", "the URL needs a password"},
+		{"redis://a.test:1?master_set=main", "NOAUTH HELLO must be called", "sentinel_password"},
+	} {
+		opt, err := Option(c.url)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cause := errors.New(c.cause)
+		if err := ConnectError(opt, cause); !errors.Is(err, cause) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s, %s: got %v, want %q", c.url, c.cause, err, c.want)
 		}
 	}
 }

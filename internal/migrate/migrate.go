@@ -105,6 +105,9 @@ func (m *Migration) Run(ctx context.Context) error {
 	return m.ledger.scan(ctx, m.Match, each(m.removeIfGone))
 }
 
+// ErrSameDatabase means that both URLs lead to one database. Nothing was written.
+var ErrSameDatabase = errors.New("the source and the destination are the same database")
+
 // prepare checks the two servers and names what lies outside the keys to copy.
 func (m *Migration) prepare(ctx context.Context) error {
 	from, fromErr := dial.Option(m.From.URL)
@@ -116,7 +119,7 @@ func (m *Migration) prepare(ctx context.Context) error {
 	}
 	sameServer := source.RunID == destination.RunID
 	if sameServer && from.SelectDB == to.SelectDB {
-		return errors.New("the source and the destination are the same database")
+		return ErrSameDatabase
 	}
 	m.ledger = ledger{m.to, fmt.Sprintf("%s%s/%s%d", ledgerPrefix, from.InitAddress[0], from.Sentinel.MasterSet, from.SelectDB)}
 	m.canRelease = !isUnknownCommand(m.to.do(ctx, "XNACK", m.ledger.key).Error())
