@@ -2,6 +2,7 @@ package powercut
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/randcmd"
@@ -30,6 +31,18 @@ var weirFamily = &randcmd.Family{
 	},
 }
 
+// unshared holds writes that randcmd's families leave out: most depend on the
+// clock or on chance, or reach other databases.
+var unshared = &randcmd.Family{
+	Name: "unshared",
+	Commands: []string{
+		"SETEX k|j 1|9000 <value>", "PSETEX k|j 10|20000 <value>", "MSETEX 2 k <value> j <value> [NX|XX] [PX 10|20000]",
+		"INCREX n [PX 10|20000]", "DELEX k|j|n", "EXPIRE|PEXPIRE s|k|j|a 10|20000",
+		"SADD a <value> <value> <value>", "SADD a <value> <value> <value>", "SPOP a [2]",
+		"MOVE s|k|j|a 0|1", "SELECT 0|0|1", "SWAPDB 0 1", "FLUSHDB|FLUSHDB|FLUSHALL",
+	},
+}
+
 // workload makes requests: a command, or a transaction.
 type workload struct {
 	generator randcmd.Generator
@@ -41,7 +54,8 @@ type workload struct {
 // newWorkload always has streams, and takes the other families in turn.
 func newWorkload(random *rand.Rand, seed uint64) *workload {
 	w := &workload{generator: randcmd.Generator{Rand: random}}
-	w.families = []*randcmd.Family{weirFamily, randcmd.Families[seed/2%uint64(len(randcmd.Families))]}
+	others := append(slices.Clone(randcmd.Families), unshared)
+	w.families = []*randcmd.Family{weirFamily, others[seed/2%uint64(len(others))]}
 	if seed%2 == 0 {
 		w.families[0] = randcmd.Streams
 	}
