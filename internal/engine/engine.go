@@ -237,6 +237,11 @@ func (e *Engine) background(work func() (then func())) {
 		return
 	}
 	e.spawn(func() {
+		select {
+		case <-e.done:
+			return // the files may be about to pass to another engine
+		default:
+		}
 		then := work()
 		e.lock()
 		defer e.unlock()

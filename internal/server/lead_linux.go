@@ -12,7 +12,7 @@ import (
 const (
 	// A sync of less than this, on a disk that lately took less than this long,
 	// is over about as soon as another thread could be woken to work beside it.
-	quickBytes = 64 << 10
+	quickBytes = 16 << 10
 	quickSync  = 250 * time.Microsecond
 
 	// Should such a sync stall after all, the standby notices within twice this.
