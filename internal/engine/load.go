@@ -156,17 +156,10 @@ func (e *Engine) startFlight(blocks []stream.Block) *flight {
 }
 
 // readBlocks needs no lock. It returns the pages before the first that fails.
-func (e *Engine) readBlocks(blocks []stream.Block) (pages []*stream.Page, err error) {
+func (e *Engine) readBlocks(blocks []stream.Block) ([]*stream.Page, error) {
 	e.reads <- struct{}{}
 	defer func() { <-e.reads }()
-	for i := range blocks {
-		p, err := e.store.ReadBlock(&blocks[i])
-		if err != nil {
-			return pages, err
-		}
-		pages = append(pages, p)
-	}
-	return pages, nil
+	return e.store.ReadBlocks(blocks)
 }
 
 // ReadAhead tells the engine that a reader has just taken a run and will go on

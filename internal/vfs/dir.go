@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -117,15 +118,20 @@ type osFile struct {
 }
 
 func (f *osFile) WriteDirect(p []byte, offset int64) error {
-	target := f.File
-	if (address(p)|uintptr(len(p))|uintptr(offset))%PageBytes == 0 {
-		f.openDirect.Do(func() { f.direct = openDirect(f.Name()) })
-		if f.direct != nil {
-			target = f.direct
-		}
-	}
-	_, err := target.WriteAt(p, offset)
+	_, err := f.directFor(p, offset).WriteAt(p, offset)
 	return err
+}
+
+func (f *osFile) ReadDirect(p []byte, offset int64) (int, error) {
+	return f.directFor(p, offset).ReadAt(p, offset)
+}
+
+func (f *osFile) directFor(p []byte, offset int64) *os.File {
+	if (address(p)|uintptr(len(p))|uintptr(offset))%PageBytes != 0 {
+		return f.File
+	}
+	f.openDirect.Do(func() { f.direct = openDirect(f.Name()) })
+	return cmp.Or(f.direct, f.File)
 }
 
 func (f *osFile) Size() (int64, error) {

@@ -9,7 +9,7 @@ import (
 
 // openDirect returns nil on file systems that refuse direct I/O.
 func openDirect(path string) *os.File {
-	f, err := os.OpenFile(path, os.O_WRONLY|unix.O_DIRECT, 0)
+	f, err := os.OpenFile(path, os.O_RDWR|unix.O_DIRECT, 0)
 	if err != nil {
 		return nil
 	}

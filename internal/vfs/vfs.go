@@ -32,6 +32,8 @@ type File interface {
 	// WriteDirect is a WriteAt for bytes that will not be read soon. It skips
 	// the page cache if p comes from Aligned and covers whole pages.
 	WriteDirect(p []byte, offset int64) error
+	// ReadDirect is a ReadAt for bytes that are wanted once, on the same terms.
+	ReadDirect(p []byte, offset int64) (int, error)
 	Truncate(size int64) error
 	Size() (int64, error)
 	Sync() error

@@ -302,6 +302,8 @@ func (f *file) WriteDirect(p []byte, offset int64) error {
 	return err
 }
 
+func (f *file) ReadDirect(p []byte, offset int64) (int, error) { return f.ReadAt(p, offset) }
+
 func (f *file) Truncate(size int64) error {
 	return f.dir.step(Write, f.name, func() error { return f.resize(int(size)) })
 }
