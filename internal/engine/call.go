@@ -59,7 +59,10 @@ func (e *Engine) newCall(c *Client, r *request) *Call {
 	e.keys.DependsOn = 0
 	call := &e.call
 	call.Writer, call.Command, call.Args, call.Client, call.request = e.writer(c), r.cmd, r.args, c, r
-	call.context, call.loader = fromClient, loader{committedBytes: e.keys.BatchBytes()}
+	if call.recent != nil || call.wanted != nil {
+		call.loader = loader{}
+	}
+	call.context, call.committedBytes = fromClient, e.keys.BatchBytes()
 	return call
 }
 

@@ -57,8 +57,10 @@ func (e *Engine) dispatch(c *Client, args [][]byte) {
 		c.parked = &request{cmd: cmd, args: own(args)}
 		e.throttled = append(e.throttled, c)
 	default:
-		e.current = request{cmd: cmd, args: args}
-		e.execute(c, &e.current)
+		// A first run sets no other field; whatever has to wait is a copy.
+		r := &e.current
+		r.cmd, r.args, r.begun, r.continuation, r.deadlineMs = cmd, args, false, nil, 0
+		e.execute(c, r)
 	}
 }
 

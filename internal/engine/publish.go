@@ -38,8 +38,11 @@ func (c *Call) Publish(kind Kind, channel, message []byte) (int, error) {
 // Anything else may be in the middle of a reply, or have more to write.
 func (e *Engine) publish(kind Kind, channel, message []byte, publisher *Client) (receivers int) {
 	e.matches = e.matches[:0]
-	if t := e.topics[kind][string(channel)]; t != nil {
-		e.matches = append(e.matches, t)
+	if t := e.lastTopic; t == nil || len(t.subscribers) == 0 || t.kind != kind || t.name != string(channel) {
+		e.lastTopic = e.topics[kind][string(channel)]
+	}
+	if e.lastTopic != nil {
+		e.matches = append(e.matches, e.lastTopic)
 	}
 	if kind == Channel && e.patterns.Len() > 0 {
 		e.matches = e.patterns.Match(channel, e.matches)

@@ -21,9 +21,10 @@ const (
 
 // broker is the Pub/Sub state of the server.
 type broker struct {
-	topics   [kinds]map[string]*topic
-	patterns pubsub.Patterns[*topic]
-	matches  []*topic
+	topics    [kinds]map[string]*topic
+	patterns  pubsub.Patterns[*topic]
+	lastTopic *topic // published to; it has no subscribers once it is dropped
+	matches   []*topic
 
 	sharing  []*topic // those with shared messages in this turn
 	pushes   []push   // to be delivered when the current command ends

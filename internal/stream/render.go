@@ -20,6 +20,17 @@ type Renderer struct {
 	names    []byte
 	template []byte
 	cuts     []int
+
+	// Readers that follow a stream together ask for the same runs, one after another.
+	recent [4]rendering
+	oldest int
+}
+
+type rendering struct {
+	page     *Page
+	run      Run
+	backward bool
+	text     []byte // empty until the run is asked for a second time
 }
 
 // maxIDBytes is room for any ID as a string.
@@ -69,6 +80,24 @@ func (r *Renderer) AppendEntry(buf []byte, e Entry) []byte {
 
 // AppendRun appends the entries of a page that have the given ordinals.
 func (r *Renderer) AppendRun(buf []byte, p *Page, run Run, backward bool) []byte {
+	const worthKeeping = 8
+	if run.Len() < worthKeeping || int(p.Bytes)+run.Len()*len(p.sharedNames()) > 4*PageBytes {
+		return r.appendRun(buf, p, run, backward)
+	}
+	for i := range r.recent {
+		if same := &r.recent[i]; same.page == p && same.run == run && same.backward == backward {
+			if len(same.text) == 0 {
+				same.text = r.appendRun(same.text, p, run, backward)
+			}
+			return append(buf, same.text...)
+		}
+	}
+	r.oldest = (r.oldest + 1) % len(r.recent)
+	r.recent[r.oldest] = rendering{p, run, backward, r.recent[r.oldest].text[:0]}
+	return r.appendRun(buf, p, run, backward)
+}
+
+func (r *Renderer) appendRun(buf []byte, p *Page, run Run, backward bool) []byte {
 	r.prepare(p.sharedNames())
 	var data []byte
 	for i := range run.Len() {
