@@ -87,10 +87,6 @@ func (c *Call) canFetch(b *stream.Block) bool {
 	return true
 }
 
-// Repeatable declares that the command's effects so far do no harm if it is run
-// again, so it may still wait for blocks.
-func (c *Call) Repeatable() { c.committedBytes = c.engine.keys.BatchBytes() }
-
 // flight is a read from disk that is under way.
 type flight struct {
 	waiting []func([]*stream.Page, error)

@@ -84,9 +84,6 @@ func (c *Call) logSlow(took time.Duration) {
 	log.Entries = log.Entries[max(0, len(log.Entries)-c.Config().SlowlogMaxLen):]
 }
 
-// Monitoring reports whether the client is shown every command.
-func (c *Client) Monitoring() bool { return c.monitoring }
-
 // Monitor shows the caller every command from now on.
 func (c *Call) Monitor() {
 	if !c.Client.monitoring {

@@ -236,9 +236,6 @@ func (l *Log) Sync() error {
 	return nil
 }
 
-// Synced returns the index of the last batch known to be on disk.
-func (l *Log) Synced() uint64 { return l.synced.Load() }
-
 // Release frees the files before the one that holds keep. Up to spareBytes of
 // them stay, to be written over.
 func (l *Log) Release(keep Position, spareBytes int64) error {
