@@ -21,8 +21,11 @@ const (
 	maxTurn = 2 * time.Millisecond
 )
 
-// ErrTooManyClients refuses a connection.
-const ErrTooManyClients = Error("ERR max number of clients reached")
+// The reasons why Connect refuses a connection.
+const (
+	ErrTooManyClients = Error("ERR max number of clients reached")
+	ErrStopped        = Error("ERR the server is shutting down")
+)
 
 // Conn is a client's connection, as the engine sees it.
 type Conn interface {
@@ -111,7 +114,7 @@ func (e *Engine) Connect(conn Conn, addr, localAddr string) (*Client, error) {
 	e.lock()
 	defer e.unlock()
 	if e.stopped {
-		return nil, Error("ERR the server is shutting down")
+		return nil, ErrStopped
 	}
 	if len(e.clients) >= e.config.MaxClients {
 		e.stats.RejectedConnections++

@@ -1,17 +1,14 @@
 package replica
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/resp"
 	"github.com/weir/weir/internal/server"
 )
 
@@ -19,9 +16,6 @@ const (
 	// A client waits through an election and this much more. Once there has been
 	// no leader for that long, clients are refused at once.
 	leaderlessMargin = 1500 * time.Millisecond
-
-	refusalTimeout      = 500 * time.Millisecond
-	refusedRequestBytes = 16 << 10
 
 	// A connection forwarded to a leader that has stepped down gets this long
 	// for its last replies.
@@ -44,6 +38,26 @@ func (r *Runner) newWay(route Route) *way {
 }
 
 func (w *way) leads() bool { return w.server != nil || w.LeaderAddr != "" }
+
+// servesHere reports whether the way ends at an engine that takes clients. An
+// engine stops some time before the route changes, and may do so by itself.
+func (w *way) servesHere() bool {
+	if w.server == nil {
+		return false
+	}
+	select {
+	case <-w.Engine.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+func (r *Runner) currentWay() *way {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.way
+}
 
 // Route implements Host.
 func (r *Runner) Route(route Route) {
@@ -68,31 +82,29 @@ func (r *Runner) Route(route Route) {
 
 // RequirePass returns the default user's password, as far as this member knows.
 func (r *Runner) RequirePass() string {
-	r.mu.Lock()
-	e := r.way.Engine
-	r.mu.Unlock()
+	e := r.currentWay().Engine
 	if e == nil {
 		return r.password
 	}
 	return e.RequirePass()
 }
 
-// adoptHere serves a connection if this node is the leader, and otherwise
-// returns the way as it is.
-func (r *Runner) adoptHere(adopt func(*server.Server)) *way {
+// adoptHere serves the client at addr if this node's engine takes it, and
+// otherwise returns the way as it is.
+func (r *Runner) adoptHere(conn net.Conn, addr string) *way {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.way.server == nil {
-		return r.way
+	if r.way.server != nil && r.way.server.Offer(conn, addr) {
+		return nil
 	}
-	adopt(r.way.server)
-	return nil
+	return r.way
 }
 
 // Adopt serves a client, here or by way of the leader. It must not be called
 // during or after Close.
 func (r *Runner) Adopt(client net.Conn) {
-	if r.adoptHere(func(s *server.Server) { s.Adopt(client) }) == nil {
+	addr, _ := server.Addresses(client)
+	if r.adoptHere(client, addr) == nil {
 		return
 	}
 	// The leader's limit is not enough: a client that it has dropped for not
@@ -108,50 +120,24 @@ func (r *Runner) Adopt(client net.Conn) {
 		stop := context.AfterFunc(r.ctx, func() { _ = client.Close() })
 		if err := server.Handshake(client); !stop() || err != nil {
 			_ = client.Close()
-		} else if err := r.findLeader(client); err != nil {
-			refuseAll(client, err)
+		} else if err := r.findLeader(client, addr); err != nil {
+			r.refuse(client, err)
 		}
 	})
-}
-
-// refuseAll answers every request with an error for a moment, and closes the
-// connection. One reply would not do: libraries open with several commands, some
-// of whose errors they ignore, and would report only the closing.
-func refuseAll(client net.Conn, reason error) {
-	defer client.Close()
-	_ = client.SetDeadline(time.Now().Add(refusalTimeout))
-	var parser resp.Parser
-	requests := bufio.NewScanner(client)
-	requests.Buffer(nil, refusedRequestBytes)
-	requests.Split(func(input []byte, _ bool) (size int, request []byte, err error) {
-		if len(input) > 0 {
-			_, size, err = parser.Parse(input, refusedRequestBytes)
-		}
-		if size == 0 {
-			return 0, nil, err
-		}
-		return size, input[:size], nil
-	})
-	for requests.Scan() {
-		if _, err := io.WriteString(client, "-"+reason.Error()+"\r\n"); err != nil {
-			return
-		}
-	}
-	if err := requests.Err(); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-		server.Refuse(client, reason) // the request is too long, or is not one
-	}
 }
 
 // findLeader serves a client once there is a leader, or says why there is none.
-func (r *Runner) findLeader(client net.Conn) error {
+func (r *Runner) findLeader(client net.Conn, addr string) error {
 	for giveUp := time.Now().Add(r.patience); ; {
-		w := r.adoptHere(func(s *server.Server) { s.Adopt(client) })
+		w := r.adoptHere(client, addr)
 		if w == nil {
 			return nil
 		}
 		reason := w.Reason
-		if w.LeaderAddr != "" {
-			err := r.forward(w, client)
+		if w.server != nil {
+			reason = "the leader is stepping down"
+		} else if w.LeaderAddr != "" {
+			err := r.forward(w, client, addr)
 			if err == nil {
 				return nil
 			}
@@ -169,12 +155,11 @@ func (r *Runner) findLeader(client net.Conn) error {
 
 // forward joins a client to the leader, until either closes or the lead moves.
 // It returns an error only if nothing was passed on.
-func (r *Runner) forward(w *way, client net.Conn) error {
+func (r *Runner) forward(w *way, client net.Conn, addr string) error {
 	leader, err := r.security.dial(w.ctx, w.LeaderAddr, forClient)
 	if err != nil {
 		return err
 	}
-	addr, _ := server.Addresses(client)
 	addr = addr[:min(len(addr), 255)]
 	err = handshake(leader, func() error {
 		if _, err := leader.Write(append([]byte{byte(len(addr))}, addr...)); err != nil {
@@ -218,14 +203,14 @@ func (r *Runner) serveForwarded(conn net.Conn) error {
 		if _, err := io.ReadFull(conn, addr[1:][:addr[0]]); err != nil {
 			return err
 		}
-		if r.adoptHere(func(*server.Server) {}) != nil {
+		if !r.currentWay().servesHere() {
 			return errors.New("this node is not the leader")
 		}
 		_, err := conn.Write([]byte{1})
 		return err
 	})
-	if err == nil && r.adoptHere(func(s *server.Server) { s.AdoptFrom(conn, string(addr[1:][:addr[0]])) }) != nil {
-		return conn.Close()
+	if err == nil && r.adoptHere(conn, string(addr[1:][:addr[0]])) != nil {
+		return conn.Close() // like every connection that was open when the engine stopped
 	}
 	return err
 }

@@ -8,6 +8,7 @@
 package server
 
 import (
+	"errors"
 	"io"
 	"log/slog"
 	"net"
@@ -44,17 +45,23 @@ func New(e *engine.Engine, logger *slog.Logger) (*Server, error) {
 // during or after Close.
 func (s *Server) Adopt(nc net.Conn) {
 	remote, _ := Addresses(nc)
-	s.AdoptFrom(nc, remote)
+	if !s.Offer(nc, remote) {
+		s.tasks.Go(func() { Refuse(nc, engine.ErrStopped) })
+	}
 }
 
-// AdoptFrom is Adopt for a connection that stands in for a client at another address.
-func (s *Server) AdoptFrom(nc net.Conn, remote string) {
+// Offer is Adopt for a client at the given address, except that the connection
+// stays with the caller, untouched, if the engine has stopped.
+func (s *Server) Offer(nc net.Conn, remote string) (taken bool) {
 	c := &conn{server: s}
 	_, local := Addresses(nc)
 	client, err := s.engine.Connect(c, remote, local)
+	if errors.Is(err, engine.ErrStopped) {
+		return false
+	}
 	if err != nil {
 		s.tasks.Go(func() { Refuse(nc, err) })
-		return
+		return true
 	}
 	s.tasks.Add(1)
 	s.mu.Lock()
@@ -67,6 +74,7 @@ func (s *Server) AdoptFrom(nc net.Conn, remote string) {
 		sock = newStreamSocket(c, nc)
 	}
 	c.attach(sock)
+	return true
 }
 
 // Refuse sends an error reply and closes the connection.
