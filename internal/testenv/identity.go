@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
@@ -21,29 +22,36 @@ type Identity struct {
 	CertFile, KeyFile string
 }
 
-// NewIdentity writes a new certificate and its key into a directory.
+// NewIdentity is WriteIdentity for a test.
 func NewIdentity(t testing.TB, dir string) Identity {
 	t.Helper()
-	must := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
+	id, err := WriteIdentity(dir)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return id
+}
+
+// WriteIdentity writes a new certificate and its key into a directory.
+func WriteIdentity(dir string) (Identity, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(err)
+	if err != nil {
+		return Identity{}, err
+	}
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
 		IsCA: true, BasicConstraintsValid: true,
 	}
-	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	must(err)
+	certDER, certErr := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	keyDER, keyErr := x509.MarshalPKCS8PrivateKey(key)
 	id := Identity{CertFile: filepath.Join(dir, "cert.pem"), KeyFile: filepath.Join(dir, "key.pem")}
-	must(os.WriteFile(id.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600))
-	must(os.WriteFile(id.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600))
+	if err := errors.Join(certErr, keyErr,
+		os.WriteFile(id.CertFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), 0o600),
+		os.WriteFile(id.KeyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600),
+	); err != nil {
+		return Identity{}, err
+	}
 	id.Certificate, err = tls.LoadX509KeyPair(id.CertFile, id.KeyFile)
-	must(err)
-	return id
+	return id, err
 }
