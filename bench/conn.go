@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"crypto/tls"
 	"io"
 	"net"
 	"strconv"
@@ -11,11 +12,11 @@ import (
 	"unsafe"
 )
 
-// conn is a RESP2 client that scans replies in place. Slices that it returns
-// are valid until the next read. Its methods fail the trial on any error.
+// conn is a client that scans replies in place. Slices that it returns are
+// valid until the next read. Its methods fail the trial on any error.
 type conn struct {
 	tcp  net.Conn
-	raw  syscall.RawConn
+	raw  syscall.RawConn // nil under TLS
 	buf  []byte
 	r, w int
 
@@ -24,14 +25,22 @@ type conn struct {
 	err     error
 }
 
-func dial(addr string) *conn {
+func dial(addr string) *conn { return dialBuffered(addr, 256<<10) }
+
+func dialBuffered(addr string, bufferBytes int) *conn {
 	tcp, err := net.Dial("tcp", addr)
 	check(err)
 	raw, err := tcp.(*net.TCPConn).SyscallConn()
 	check(err)
-	c := &conn{tcp: tcp, raw: raw, buf: make([]byte, 256<<10)}
+	c := &conn{tcp: tcp, raw: raw, buf: make([]byte, bufferBytes)}
 	c.ready = c.transfer
 	return c
+}
+
+func (c *conn) startTLS(config *tls.Config) {
+	secure := tls.Client(c.tcp, config)
+	check(secure.Handshake())
+	c.tcp, c.raw = secure, nil
 }
 
 func (c *conn) close() { _ = c.tcp.Close() }
@@ -87,8 +96,14 @@ func (c *conn) fill(n int) {
 	}
 	c.r, c.w = 0, copy(c.buf, c.buf[c.r:c.w])
 	for c.w < n {
-		check(c.raw.Read(c.ready))
-		check(c.err)
+		if c.raw != nil {
+			check(c.raw.Read(c.ready))
+			check(c.err)
+		} else if len(c.request) == 0 {
+			read, err := c.tcp.Read(c.buf[c.w:])
+			check(err)
+			c.w += read
+		}
 		if len(c.request) > 0 {
 			c.write(c.request)
 			c.request = nil
@@ -156,13 +171,30 @@ func (c *conn) bulk() []byte {
 // skip reads any reply, and returns its value if an integer or else its length.
 func (c *conn) skip() int {
 	kind, n := c.header()
-	if kind == '$' && n >= 0 {
-		c.take(n + 2)
-	}
-	for i := 0; kind == '*' && i < n; i++ {
-		c.skip()
+	switch {
+	case kind == '$' && n >= 0:
+		for left := n + 2; left > 0; {
+			left -= len(c.take(min(left, len(c.buf))))
+		}
+	case kind == '*':
+		for range n {
+			c.skip()
+		}
+	case kind == '%':
+		for range 2 * n {
+			c.skip()
+		}
 	}
 	return n
+}
+
+func readAny(c *conn) { c.skip() }
+
+// readFound fails on a reply that is null, empty, zero or negative.
+func readFound(c *conn) {
+	if c.skip() <= 0 {
+		failf("a read found nothing")
+	}
 }
 
 // do runs one command and returns what skip does.

@@ -3,7 +3,8 @@
 package main
 
 import (
-	"strconv"
+	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -76,12 +77,17 @@ func publishTo(subscribers, depth int) workload {
 	}
 }
 
-func publishToPatterns(t *trial) sample {
-	c := t.dial()
-	for i := range 10_000 {
-		c.do("PSUBSCRIBE", "tenant."+strconv.Itoa(i)+".*")
+// publishToPatterns numbers the patterns through format, and publishes to the channel that the middle one matches.
+func publishToPatterns(format string) workload {
+	return func(t *trial) sample {
+		c, patterns := t.dial(), t.sized(10_000)
+		for i := range patterns {
+			c.do("PSUBSCRIBE", fmt.Sprintf(format, i))
+		}
+		audience := make(audience, 1)
+		pattern := fmt.Sprintf(format, patterns/2)
+		channel := strings.ReplaceAll(pattern, "*", "orders")
+		t.listen(c, &audience[0], "pmessage", pattern, channel)
+		return t.publish(channel, 256, audience)
 	}
-	audience := make(audience, 1)
-	t.listen(c, &audience[0], "pmessage", "tenant.5000.*", "tenant.5000.orders")
-	return t.publish("tenant.5000.orders", 256, audience)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 var jetStreamRows = []row{
-	{name: "jetstream-always", title: "Publish, 16 × 64, each acknowledged; `sync_interval: always`", run: publishToJetStream, cluster: jetStream("always")},
-	{name: "jetstream-default", title: "The same, with its default of a sync every two minutes", run: publishToJetStream, cluster: jetStream("2m")},
+	{name: "jetstream-always", title: "Publish, 16 × 64, each acknowledged; `sync_interval: always`", run: publishToJetStream, setUp: jetStream("always")},
+	{name: "jetstream-default", title: "The same, with its default of a sync every two minutes", run: publishToJetStream, setUp: jetStream("2m")},
 }
 
 func jetStream(syncInterval string) func(options, *server, string) {

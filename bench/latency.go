@@ -99,6 +99,12 @@ func (t *trial) latencyInCheckpoint() sample {
 	return s
 }
 
+func (t *trial) checkpoint() {
+	t.awaitCheckpoint()
+	t.admin.do("BGREWRITEAOF")
+	t.awaitCheckpoint()
+}
+
 func (t *trial) awaitCheckpoint() {
 	t.await(20*time.Millisecond, func() bool {
 		return t.admin.info("aof_rewrite_in_progress")+t.admin.info("aof_rewrite_scheduled") == 0

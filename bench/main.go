@@ -40,6 +40,7 @@ type options struct {
 	dir      string
 	profile  string
 	rate     int
+	scale    float64
 
 	atRest                                      bool
 	entries, largeEntries, streams, jsonEntries int
@@ -74,6 +75,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.rate, "rate", 0, "entries per second in the latency rows (default: half the peer's unpipelined maximum)")
 	flag.IntVar(&o.listItems, "list-items", 10_000_000, "length of the list in the list-checkpoint row")
 	flag.IntVar(&o.timers, "timers", 1_000_000, "entries in the schedule row, and keys in the expiry row")
+	flag.Float64Var(&o.scale, "scale", 1, "compare the cost of an operation at each row's size and at this `multiple` of it")
 	flag.BoolVar(&o.atRest, "rest", false, "measure memory, restart time and disk use instead of speed")
 	flag.IntVar(&o.entries, "entries", 10_000_000, "with -rest: entries in the one-stream row")
 	flag.IntVar(&o.largeEntries, "large-entries", 100_000_000, "with -rest: entries in the large-stream row, which only Weir runs")
@@ -92,8 +94,8 @@ func parseFlags() (options, error) {
 	if o.fsync != "always" && o.fsync != "everysec" && o.fsync != "none" {
 		return o, fmt.Errorf("-fsync: %q is not always, everysec or none", o.fsync)
 	}
-	if o.duration <= 0 || o.rate < 0 || min(o.runs, o.listItems, o.timers, o.entries, o.largeEntries, o.streams, o.jsonEntries) < 1 {
-		return o, errors.New("-seconds, -runs, -rate and the sizes must be positive")
+	if o.duration <= 0 || o.rate < 0 || !(o.scale > 0) || min(o.runs, o.listItems, o.timers, o.entries, o.largeEntries, o.streams, o.jsonEntries) < 1 {
+		return o, errors.New("-seconds, -runs, -rate, -scale and the sizes must be positive")
 	}
 	var err error
 	o.rows, err = regexp.Compile(*rows)
@@ -122,9 +124,12 @@ func run(ctx context.Context, opt options) error {
 		}
 	}
 	fmt.Fprintf(b.out, "%d cores, fsync %s, median of %d.\n", runtime.NumCPU(), opt.fsync, opt.runs)
-	if opt.atRest {
+	switch {
+	case opt.atRest:
 		b.restTable()
-	} else {
+	case opt.scale != 1:
+		b.scaleTable()
+	default:
 		b.speedTable()
 		b.replicatedTable()
 		b.policyTable()

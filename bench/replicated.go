@@ -7,7 +7,6 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"time"
 )
 
 const (
@@ -17,8 +16,8 @@ const (
 )
 
 var replicatedRows = []row{
-	{name: "replicated", title: "XADD, 16 × 64, then WAITAOF for a majority", run: produceAndWait(1), cluster: replicate, must: 2},
-	{name: "replicated-all", title: "The same, with WAITAOF for all three", run: produceAndWait(2), cluster: replicate},
+	{name: "replicated", title: "XADD, 16 × 64, then WAITAOF for a majority", run: produceAndWait(1), setUp: replicate, must: 2},
+	{name: "replicated-all", title: "The same, with WAITAOF for all three", run: produceAndWait(2), setUp: replicate},
 }
 
 // replicatedTable runs only with fsync always, as a member of a Weir cluster must.
@@ -97,18 +96,4 @@ func produceAndWait(others int) workload {
 		verify("XLEN", t.admin.do("XLEN", "s"), n)
 		return s
 	}
-}
-
-// measureBatches has each connection call batch, which counts its messages, until the time is up.
-func (t *trial) measureBatches(conns []*conn, batch func(c *conn, buf []byte) int) (s sample, n int) {
-	s = t.timed(func(deadline time.Time) int {
-		n = t.each(conns, func(_ int, c *conn) (total int) {
-			for buf := make([]byte, 0, 64<<10); time.Until(deadline) > 0; {
-				total += batch(c, buf)
-			}
-			return total
-		})
-		return n
-	})
-	return s, n
 }

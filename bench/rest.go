@@ -30,9 +30,7 @@ func (t *trial) atRest(s *script, n int, count func() int) sample {
 	t.admin = t.dial()
 	verify("entries after the restart", count(), n)
 
-	t.awaitCheckpoint()
-	t.admin.do("BGREWRITEAOF")
-	t.awaitCheckpoint()
+	t.checkpoint()
 	size := -1
 	t.await(2*time.Second, func() bool {
 		before := size

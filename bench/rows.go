@@ -2,20 +2,25 @@
 
 package main
 
+import "slices"
+
 // row is one line of a table.
 type row struct {
 	name, title string
 	run         workload
 	must, aim   float64 // ratios, where the row has them
 	weirOnly    bool
-	// cluster, if set, gives the server its other members.
-	cluster func(opt options, first *server, row string)
+	growth      growth
+	// setUp, if set, gives the server more arguments or its other members before it starts.
+	setUp func(opt options, first *server, row string)
 }
 
 var (
 	batchConsumers = consumers{count: 100, backlogRate: 1_000_000}
 	unpipelined    = row{name: "xadd-50", title: "XADD, 50 connections, no pipeline", run: produce(50, 1, payloadBytes), must: 1.5, aim: 2}
 )
+
+var throughputRows = slices.Concat(speedRows, confirmRows, familyRows, interfaceRows, shapeRows)
 
 var speedRows = []row{
 	{name: "xadd-pipelined", title: "XADD, 16 connections, pipeline 64", run: produce(16, 64, payloadBytes), must: 3, aim: 4.5},
@@ -29,7 +34,7 @@ var speedRows = []row{
 	{name: "followers", title: "100 blocked XREAD followers, 1 producer (deliveries)", run: follow, must: 2.5, aim: 4},
 	{name: "publish-one", title: "PUBLISH to 1 subscriber, pipeline 256", run: publishTo(1, 256), must: 2, aim: 3},
 	{name: "publish-100", title: "PUBLISH to 100 subscribers, pipeline 64 (deliveries)", run: publishTo(100, 64), must: 2, aim: 3},
-	{name: "publish-patterns", title: "PUBLISH against 10,000 patterns, one matching", run: publishToPatterns, must: 100, aim: 300},
+	{name: "publish-patterns", title: "PUBLISH against 10,000 patterns, one matching", run: publishToPatterns("tenant.%d.*"), growth: constant, must: 100, aim: 300},
 	{name: "lpush", title: "LPUSH, 16 × 64", run: listPush, must: 2},
 	{name: "brpop", title: "BRPOP, 16 × 64", run: listPop, must: 2},
 	{name: "zadd", title: "ZADD, 16 × 64", run: sortedAdd, must: 2},

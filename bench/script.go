@@ -5,7 +5,9 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -87,6 +89,28 @@ func xaddAcross(streams, n int) *script {
 	})
 }
 
+// expand encodes a template the given number of times. In it {n} stands for a
+// number, {value} stands for a payload, and ";" separates commands.
+func expand(template string, times int, number func(i int) int) *script {
+	commands, n := strings.Split(template, ";"), ""
+	return newScript(times*len(commands), payloadBytes, func(i int, payload string) []string {
+		if i%len(commands) == 0 {
+			n = strconv.Itoa(number(i / len(commands)))
+		}
+		args := strings.Fields(strings.ReplaceAll(commands[i%len(commands)], "{n}", n))
+		if at := slices.Index(args, "{value}"); at >= 0 {
+			args[at] = payload
+		}
+		return args
+	})
+}
+
+// atRandom expands a template with numbers picked below among.
+func atRandom(template string, among int) *script {
+	random := rand.New(rand.NewPCG(1, 2))
+	return expand(template, 1<<19, func(int) int { return random.IntN(among) })
+}
+
 // take claims up to depth commands, stopping once limit have been claimed in all.
 func (s *script) take(depth, limit int) (request []byte, n int) {
 	size := len(s.starts) - 1
@@ -133,8 +157,9 @@ func (p pipeline) round(c *conn) int {
 }
 
 // measure times p and returns the number of replies too.
-func (t *trial) measure(p pipeline) (s sample, n int) {
-	conns := t.dialMany(p.conns)
+func (t *trial) measure(p pipeline) (s sample, n int) { return t.measureOn(t.dialMany(p.conns), p) }
+
+func (t *trial) measureOn(conns []*conn, p pipeline) (s sample, n int) {
 	s = t.timed(func(deadline time.Time) int {
 		n = t.pump(conns, p, deadline)
 		return n
@@ -142,8 +167,28 @@ func (t *trial) measure(p pipeline) (s sample, n int) {
 	return s, n
 }
 
+// repeatedly measures a script that has no end.
+func (t *trial) repeatedly(commands *script, conns, depth int, reply func(*conn)) sample {
+	s, _ := t.measure(pipeline{commands, conns, depth, forever, reply})
+	return s
+}
+
+// measureBatches has each connection call batch, which counts its messages, until the time is up.
+func (t *trial) measureBatches(conns []*conn, batch func(c *conn, buf []byte) int) (s sample, n int) {
+	s = t.timed(func(deadline time.Time) int {
+		n = t.each(conns, func(_ int, c *conn) (total int) {
+			for buf := make([]byte, 0, 64<<10); time.Until(deadline) > 0; {
+				total += batch(c, buf)
+			}
+			return total
+		})
+		return n
+	})
+	return s, n
+}
+
 // load sends n commands as fast as it can, off the clock.
 func (t *trial) load(s *script, n int) {
-	p := pipeline{script: s, depth: 1024, limit: n, reply: func(c *conn) { c.skip() }}
+	p := pipeline{script: s, depth: 1024, limit: n, reply: readAny}
 	verify("commands loaded", t.pump(t.dialMany(4), p, time.Time{}), n)
 }

@@ -28,7 +28,8 @@ const (
 type server struct {
 	name, addr, dir string
 	argv, env       []string
-	others          []*server // the rest of its cluster, which start and stop with it
+	dialTLS         func() *conn // set if it has a TLS port
+	others          []*server    // the rest of its cluster, which start and stop with it
 
 	cmd    *exec.Cmd
 	exited chan struct{}

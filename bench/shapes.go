@@ -3,40 +3,38 @@
 package main
 
 import (
-	"math/rand/v2"
 	"strconv"
 	"time"
 )
 
-// shapeRows are uses of streams other than the headline ones. None should be
-// slower than the peer.
+// shapeRows are uses of streams and Pub/Sub other than the headline ones. None
+// should be slower than the peer.
 var shapeRows = []row{
-	{name: "shape-1-byte", must: 1, title: "XADD of one 1-byte field", run: commands(16, 64, func() *script { return repeat(1, "XADD", "s", "*", "f") })},
-	{name: "shape-1-mb", must: 1, title: "XADD of 1 MB, 4 × 1", run: commands(4, 1, func() *script { return fields(32, 1, 1<<20, false) })},
-	{name: "shape-200-fields", must: 1, title: "XADD of 200 fields, 8 × 16", run: commands(8, 16, func() *script { return fields(4096, 200, 10, false) })},
-	{name: "shape-new-names", must: 1, title: "XADD with new field names each time", run: commands(16, 64, func() *script { return fields(65536, 3, 30, true) })},
-	{name: "shape-maxlen-approx", must: 1, title: "XADD MAXLEN ~ on a full stream of 1M", run: onHistory(capped("~"))},
-	{name: "shape-maxlen-exact", must: 1, title: "XADD MAXLEN = on a full stream of 1M", run: onHistory(capped("="))},
-	{name: "shape-xrevrange", must: 1, title: "XREVRANGE + - COUNT 10", run: onHistory(commands(16, 16, func() *script { return repeat(0, "XREVRANGE", "s", "+", "-", "COUNT", "10") }))},
-	{name: "shape-random-xrange", must: 1, title: "XRANGE of one entry at random among 1M", run: onHistory(scattered(func(id string) []string { return []string{"XRANGE", "s", id, id} }))},
-	{name: "shape-scattered-xdel", must: 1, title: "XDEL at random among 1M", run: onHistory(scattered(func(id string) []string { return []string{"XDEL", "s", id} }))},
-	{name: "shape-xpending", must: 1, title: "XPENDING, 10 at random among 5M pending", run: onPending(func(id string) []string { return []string{"XPENDING", "s", "g", id, "+", "10"} })},
-	{name: "shape-xautoclaim", must: 1, title: "XAUTOCLAIM, 10 at random among 5M pending", run: onPending(func(id string) []string {
-		return []string{"XAUTOCLAIM", "s", "g", "other", "0", id, "COUNT", "10"}
-	})},
-	{name: "shape-groups", must: 1, title: "XADD MAXLEN = with 1,000 groups", run: withGroups},
-	{name: "shape-xread-keys", must: 1, title: "XREAD over 1,000 keys, 4 × 4", run: readManyKeys},
-	{name: "shape-blocked", must: 1, title: "XADD, 50 × 1, beside 5,000 blocked connections", run: besideBlocked},
+	shape("1-byte", "XADD of one 1-byte field", 0, addOneByte),
+	shape("1-mb", "XADD of 1 MB, 4 × 1", linear, addLarge),
+	shape("1-mb-read", "XREVRANGE of one such entry, 4 × 1", linear, readLarge),
+	shape("200-fields", "XADD of 200 fields, 8 × 16", linear, addWide),
+	shape("new-names", "XADD with new field names each time", 0, addNewNames),
+	shape("maxlen-approx", "XADD MAXLEN ~ on a full stream of 1M", constant, capped("~")),
+	shape("maxlen-exact", "XADD MAXLEN = on a full stream of 1M", constant, capped("=")),
+	shape("xrevrange", "XREVRANGE + - COUNT 10", constant, onHistory("XREVRANGE s + - COUNT 10", readFound)),
+	shape("random-xrange", "XRANGE of one entry at random among 1M", constant, onHistory("XRANGE s 1-{n} 1-{n}", readFound)),
+	shape("cold-xrange", "XRANGE of 10 at random among 1M, from an empty page cache", constant, readCold),
+	shape("scattered-xdel", "XDEL at random among 1M", constant, onHistory("XDEL s 1-{n}", readAny)),
+	shape("xpending", "XPENDING, 10 at random among 5M pending", constant, onPending("XPENDING s g 1-{n} + 10")),
+	shape("xautoclaim", "XAUTOCLAIM, 10 at random among 5M pending", constant, onPending("XAUTOCLAIM s g other 0 1-{n} COUNT 10")),
+	shape("groups", "XADD MAXLEN = with 1,000 groups", constant, trimWithGroups),
+	shape("groups-read", "XREADGROUP COUNT 10 by 1,000 groups at random, 16 × 16", constant, readAsGroups),
+	shape("groups-follow", "1,000 groups, each with a blocked NOACK consumer, 1 producer (deliveries)", 0, followAsGroups),
+	shape("xread-keys", "XREAD over 1,000 keys, 4 × 4", linear, readManyKeys),
+	shape("idle-clients", "XADD, 50 × 1, beside 10,000 idle connections", 0, besideIdle),
+	shape("blocked", "XADD, 50 × 1, beside 10,000 blocked connections", 0, besideBlocked),
+	shape("star-suffix", "PUBLISH against 10,000 patterns like `*.tenant.7`", constant, publishToPatterns("*.tenant.%d")),
+	shape("star-middle", "PUBLISH against 10,000 patterns like `*.tenant.7.*`", constant, publishToPatterns("*.tenant.%d.*")),
 }
 
-const shapeEntries, shapePending = 1_000_000, 5_000_000
-
-// commands measures a script, for which any reply but an error will do.
-func commands(conns, depth int, build func() *script) workload {
-	return func(t *trial) sample {
-		s, _ := t.measure(pipeline{build(), conns, depth, forever, func(c *conn) { c.skip() }})
-		return s
-	}
+func shape(name, title string, g growth, run workload) row {
+	return row{name: "shape-" + name, title: title, run: run, must: 1, growth: g}
 }
 
 func fields(n, pairs, valueBytes int, newNames bool) *script {
@@ -52,67 +50,131 @@ func fields(n, pairs, valueBytes int, newNames bool) *script {
 	})
 }
 
-func capped(kind string) workload {
-	return commands(16, 64, func() *script {
-		return repeat(payloadBytes, "XADD", "s", "MAXLEN", kind, strconv.Itoa(shapeEntries), "*", "type", "order.shipped", "payload")
-	})
+func addOneByte(t *trial) sample {
+	return t.produceOn(t.dialMany(16), 64, repeat(1, "XADD", "s", "*", "f"))
 }
 
-// numbered fills the stream with entries whose IDs are 1-0, 1-1 and so on.
-func (t *trial) numbered(n, payloadSize int) {
+func addLarge(t *trial) sample {
+	return t.produceOn(t.dialMany(4), 1, fields(32, 1, t.sized(1<<20), false))
+}
+
+func readLarge(t *trial) sample {
+	t.load(fields(1, 1, t.sized(1<<20), false), 1)
+	return t.repeatedly(repeat(0, "XREVRANGE", "s", "+", "-", "COUNT", "1"), 4, 1, readFound)
+}
+
+func addWide(t *trial) sample {
+	return t.produceOn(t.dialMany(8), 16, fields(4096, t.sized(200), 10, false))
+}
+
+func addNewNames(t *trial) sample {
+	return t.produceOn(t.dialMany(16), 64, fields(65536, 3, 30, true))
+}
+
+// numbered fills the stream with entries whose IDs are 1-0, 1-1 and so on, and returns how many.
+func (t *trial) numbered(n, payloadSize int) int {
 	t.load(repeat(payloadSize, "XADD", "s", "1-*", "type", "order.shipped", "payload"), n)
+	return n
 }
 
-func onHistory(then workload) workload {
+func (t *trial) history() int { return t.numbered(t.sized(1_000_000), payloadBytes) }
+
+func capped(kind string) workload {
 	return func(t *trial) sample {
-		t.numbered(shapeEntries, payloadBytes)
-		return then(t)
+		return t.repeatedly(repeat(payloadBytes, "XADD", "s", "MAXLEN", kind, strconv.Itoa(t.history()), "*", "type", "order.shipped", "payload"), 16, 64, readID)
 	}
 }
 
-func atRandom(among int, command func(id string) []string) workload {
-	return commands(16, 16, func() *script {
-		random := rand.New(rand.NewPCG(1, 2))
-		return newScript(1<<19, 0, func(int, string) []string { return command("1-" + strconv.Itoa(random.IntN(among))) })
-	})
+func onHistory(template string, reply func(*conn)) workload {
+	return func(t *trial) sample { return t.repeatedly(atRandom(template, t.history()), 16, 16, reply) }
 }
 
-func scattered(command func(id string) []string) workload { return atRandom(shapeEntries, command) }
+func readCold(t *trial) sample {
+	reads := atRandom("XRANGE s 1-{n} + COUNT 10", t.history())
+	t.checkpoint()
+	t.server.dropPageCache()
+	return t.repeatedly(reads, 16, 16, readFound)
+}
 
-func onPending(command func(id string) []string) workload {
+func onPending(template string) workload {
 	return func(t *trial) sample {
-		t.numbered(shapePending, 8)
+		pending := t.numbered(t.sized(5_000_000), 8)
 		t.admin.do("XGROUP", "CREATE", "s", "g", "0")
 		read := repeat(0, "XREADGROUP", "GROUP", "g", "c", "COUNT", "1000", "STREAMS", "s", ">")
-		t.pump(t.dialMany(2), pipeline{script: read, depth: 8, limit: shapePending / 1000, reply: func(c *conn) { c.skip() }}, time.Time{})
+		t.pump(t.dialMany(2), pipeline{script: read, depth: 8, limit: pending/1000 + 1, reply: readAny}, time.Time{})
 		verify("entries left unread", t.admin.do("XREADGROUP", "GROUP", "g", "c", "STREAMS", "s", ">"), -1)
-		return atRandom(shapePending, command)(t)
+		return t.repeatedly(atRandom(template, pending), 16, 16, readFound)
 	}
 }
 
-func withGroups(t *trial) sample {
-	t.load(newScript(1000, 0, func(i int, _ string) []string {
-		return []string{"XGROUP", "CREATE", "s", "g" + strconv.Itoa(i), "0", "MKSTREAM"}
-	}), 1000)
-	return commands(16, 64, func() *script { return repeat(payloadBytes, "XADD", "s", "MAXLEN", "=", "1000", "*", "payload") })(t)
+// groups creates the groups g0, g1 and so on, and returns how many.
+func (t *trial) groups() int {
+	n := t.sized(1000)
+	t.load(expand("XGROUP CREATE s g{n} 0 MKSTREAM", n, func(i int) int { return i }), n)
+	return n
+}
+
+func trimWithGroups(t *trial) sample {
+	t.groups()
+	return t.repeatedly(repeat(payloadBytes, "XADD", "s", "MAXLEN", "=", "1000", "*", "payload"), 16, 64, readID)
+}
+
+func readAsGroups(t *trial) sample {
+	t.numbered(t.scaled(100_000), payloadBytes)
+	return t.repeatedly(atRandom("XREADGROUP GROUP g{n} c COUNT 10 STREAMS s >", t.groups()), 16, 16, readFound)
+}
+
+func followAsGroups(t *trial) sample {
+	audience := make(audience, t.groups())
+	for i, c := range t.dialMany(len(audience)) {
+		read := appendCommand(nil, "XREADGROUP", "GROUP", "g"+strconv.Itoa(i), "c", "COUNT", "1000", "BLOCK", "0", "NOACK", "STREAMS", "s", ">")
+		t.spawn(func() {
+			for {
+				c.send(read)
+				n := c.entries()
+				for range n {
+					c.entry()
+				}
+				audience[i].Add(int64(n))
+			}
+		})
+	}
+	return t.feed(audience)
 }
 
 func readManyKeys(t *trial) sample {
-	const keys = 1000
+	keys := t.sized(1000)
 	t.load(xaddAcross(keys, keys), keys)
 	args := make([]string, 2+2*keys)
 	args[0], args[1] = "XREAD", "STREAMS"
 	for i := range keys {
 		args[2+i], args[2+keys+i] = "s:"+strconv.Itoa(i), "99999999999999-0"
 	}
-	return commands(4, 4, func() *script { return newScript(4, 0, func(int, string) []string { return args }) })(t)
+	return t.repeatedly(newScript(4, 0, func(int, string) []string { return args }), 4, 4, readAny)
+}
+
+// crowd opens 10,000 connections. Each server, like this program, raises its
+// own limit on open files as far as the hard limit lets it.
+func (t *trial) crowd() []*conn {
+	conns := make([]*conn, 10_000)
+	t.admin.do("CONFIG", "SET", "maxclients", strconv.Itoa(len(conns)+1000))
+	for i := range conns {
+		conns[i] = t.own(dialBuffered(t.server.addr, 256))
+		conns[i].do("PING")
+	}
+	return conns
+}
+
+func besideIdle(t *trial) sample {
+	t.crowd()
+	return unpipelined.run(t)
 }
 
 func besideBlocked(t *trial) sample {
-	const blocked = 5000
-	for i := range blocked {
-		t.dial().write(appendCommand(nil, "XREAD", "BLOCK", "0", "STREAMS", "idle:"+strconv.Itoa(i), "$"))
+	conns := t.crowd()
+	for i, c := range conns {
+		c.write(appendCommand(nil, "XREAD", "BLOCK", "0", "STREAMS", "idle:"+strconv.Itoa(i), "$"))
 	}
-	t.await(time.Millisecond, func() bool { return t.admin.info("blocked_clients") == blocked })
+	t.awaitBlocked(len(conns))
 	return unpipelined.run(t)
 }

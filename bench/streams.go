@@ -12,11 +12,14 @@ import (
 func readID(c *conn) { c.bulk() }
 
 func produce(conns, depth, payloadSize int) workload {
-	return func(t *trial) sample {
-		s, n := t.measure(pipeline{xadd("s", payloadSize), conns, depth, forever, readID})
-		verify("XLEN", t.admin.do("XLEN", "s"), n)
-		return s
-	}
+	return func(t *trial) sample { return t.produceOn(t.dialMany(conns), depth, xadd("s", payloadSize)) }
+}
+
+// produceOn measures commands that each add one entry to the stream s.
+func (t *trial) produceOn(conns []*conn, depth int, commands *script) sample {
+	s, n := t.measureOn(conns, pipeline{script: commands, depth: depth, limit: forever, reply: readID})
+	verify("XLEN", t.admin.do("XLEN", "s"), n)
+	return s
 }
 
 func produceAcross(streams int) workload {
@@ -174,6 +177,15 @@ func follow(t *trial) sample {
 			}
 		})
 	}
-	t.await(time.Millisecond, func() bool { return t.admin.info("blocked_clients") == len(audience) })
-	return t.fanOut(pipeline{xadd("s", payloadBytes), 1, 64, forever, readID}, audience)
+	return t.feed(audience)
+}
+
+// feed produces for an audience of readers, once they are all blocked.
+func (t *trial) feed(a audience) sample {
+	t.awaitBlocked(len(a))
+	return t.fanOut(pipeline{xadd("s", payloadBytes), 1, 64, forever, readID}, a)
+}
+
+func (t *trial) awaitBlocked(clients int) {
+	t.await(time.Millisecond, func() bool { return t.admin.info("blocked_clients") == clients })
 }

@@ -48,8 +48,8 @@ func (b *bench) sample(c contender) sample {
 	b.samples++
 	var result sample
 	s, err := newServer(b.options, c.server, c.row.name)
-	if err == nil && c.row.cluster != nil {
-		err = catch(func() { c.row.cluster(b.options, s, c.row.name) })
+	if err == nil && c.row.setUp != nil {
+		err = catch(func() { c.row.setUp(b.options, s, c.row.name) })
 	}
 	if err == nil {
 		result, err = runTrial(b.ctx, b.options, s, c.row.run)
@@ -122,7 +122,7 @@ func (b *bench) rates(results []sample) (own, peer float64) {
 }
 
 func (b *bench) speedTable() {
-	for i, r := range b.selected(slices.Concat(speedRows, shapeRows)) {
+	for i, r := range b.selected(throughputRows) {
 		if i == 0 {
 			b.heading("Thousand messages a second (server CPU per message, in ns).", b.serverColumns("Ratio", "Must", "Aim"))
 		}

@@ -50,7 +50,8 @@ func catch(f func()) (err error) {
 type trial struct {
 	options
 	server *server
-	admin  *conn // for set-up and checks, on the workload's own goroutine
+	admin  *conn   // for set-up and checks, on the workload's own goroutine
+	size   float64 // of the data, as a multiple of what the row's title says
 
 	ctx        context.Context
 	cancel     context.CancelCauseFunc
@@ -67,7 +68,7 @@ var errFinished = errors.New("finished")
 func runTrial(ctx context.Context, opt options, s *server, w workload) (result sample, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	t := &trial{options: opt, server: s}
+	t := &trial{options: opt, server: s, size: 1}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	t.useThreads(1)
 	t.cancel(catch(func() {
@@ -90,8 +91,9 @@ func (t *trial) useThreads(n int) { runtime.GOMAXPROCS(max(n, runtime.NumCPU()/2
 // dial opens a connection that closes when the trial ends or fails.
 func (t *trial) dial() *conn { return t.dialTo(t.server.addr) }
 
-func (t *trial) dialTo(addr string) *conn {
-	c := dial(addr)
+func (t *trial) dialTo(addr string) *conn { return t.own(dial(addr)) }
+
+func (t *trial) own(c *conn) *conn {
 	context.AfterFunc(t.ctx, c.close)
 	return c
 }
@@ -147,6 +149,11 @@ func (t *trial) timed(f func(deadline time.Time) int) sample {
 	cpu, start := t.server.cpu(), time.Now()
 	n := float64(f(start.Add(t.duration)))
 	return sample{perSecond: n / time.Since(start).Seconds(), cpuNanos: float64(t.server.cpu()-cpu) / n}
+}
+
+// times counts each operation of a throughput sample as n messages.
+func (s sample) times(n int) sample {
+	return sample{perSecond: s[perSecond] * float64(n), cpuNanos: s[cpuNanos] / float64(n)}
 }
 
 // scaled sizes a workload that drains a prepared backlog.
