@@ -10,7 +10,11 @@ import (
 // and must be in range. A score must not be NaN.
 type SortedSet struct {
 	scores table // member to the 8 bytes of its score; the tree shares its strings
-	root   node
+	root   node  // read it through tree
+	// pending holds the latest items of a large set, which are in scores but
+	// not yet in the tree. They go in together, which is faster: see warm.go.
+	pending []Item
+	warmed  int // how many more removals by rank have been readied
 }
 
 func itemOf(e *entry) Item {
@@ -24,7 +28,10 @@ func (z *SortedSet) Len() int { return z.scores.count }
 func (z *SortedSet) Bytes() int { return z.scores.memory() + 64 + z.Len()*36 }
 
 // Clone returns an independent copy.
-func (z *SortedSet) Clone() *SortedSet { return &SortedSet{z.scores.clone(), z.root} }
+func (z *SortedSet) Clone() *SortedSet {
+	root := *z.tree()
+	return &SortedSet{scores: z.scores.clone(), root: root}
+}
 
 // Score returns a member's score.
 func (z *SortedSet) Score(member []byte) (score float64, found bool) {
@@ -43,19 +50,43 @@ func (z *SortedSet) Set(member []byte, score float64) bool {
 	if old.hash != 0 {
 		z.unlink(z.rankOf(itemOf(&old)))
 	}
-	z.link(Item{score, e.key()})
+	if it := (Item{score, e.key()}); z.Len() <= warmAbove {
+		z.link(it, 0)
+	} else if z.pending = append(z.pending, it); len(z.pending) == warmBatch {
+		z.linkPending()
+	}
 	return old.hash == 0
 }
 
-func (z *SortedSet) link(it Item) {
+// tree returns the root, with every item beneath it.
+func (z *SortedSet) tree() *node {
+	if len(z.pending) > 0 {
+		z.linkPending()
+	}
+	return &z.root
+}
+
+func (z *SortedSet) linkPending() {
+	var routes [warmBatch]route
+	if len(z.pending) > 1 {
+		routes = z.root.warm(z.pending)
+	}
+	for i, it := range z.pending {
+		z.link(it, routes[i])
+	}
+	clear(z.pending)
+	z.pending = z.pending[:0]
+}
+
+func (z *SortedSet) link(it Item, guess route) {
 	left := z.root.claim(z.scores.owner)
-	if right := left.insert(&it); right != nil {
+	if right := left.insert(&it, guess); right != nil {
 		z.root = node{[]Item{left.items[0], right.items[0]}, []child{{*left, left.count()}, {*right, right.count()}}, left.owner}
 	}
 }
 
 func (z *SortedSet) unlink(rank int) Item {
-	it := z.root.claim(z.scores.owner).removeAt(rank)
+	it := z.tree().claim(z.scores.owner).removeAt(rank)
 	for len(z.root.children) == 1 {
 		z.root = z.root.children[0].node
 	}
@@ -66,7 +97,7 @@ func (z *SortedSet) unlink(rank int) Item {
 }
 
 func (z *SortedSet) rankOf(it Item) int {
-	return z.root.search(func(other Item) bool { return !other.less(&it) })
+	return z.tree().search(func(other Item) bool { return !other.less(&it) })
 }
 
 // Delete removes a member and reports whether it was present.
@@ -80,28 +111,16 @@ func (z *SortedSet) Delete(member []byte) bool {
 
 // DeleteAt removes and returns the item of the given rank.
 func (z *SortedSet) DeleteAt(rank int) Item {
-	if z.Len()%warmBatch == 0 && z.Len() > warmAbove {
-		z.warm(rank)
+	if z.Len() > warmAbove && (rank == 0 || rank == z.Len()-1) {
+		if z.warmed == 0 {
+			z.warmEnd(rank)
+			z.warmed = warmBatch
+		}
+		z.warmed--
 	}
 	it := z.unlink(rank)
 	z.scores.remove(it.Member)
 	return it
-}
-
-// warm readies the removal of the next few items. Removals by rank come in runs,
-// and each would otherwise wait for two cache misses, one after the other.
-func (z *SortedSet) warm(rank int) {
-	var members [warmBatch]string
-	n, step := 0, 1
-	if rank == z.Len()-1 {
-		step = -1
-	}
-	z.root.walk(rank, step, func(it Item) bool {
-		members[n] = it.Member
-		n++
-		return n < warmBatch
-	})
-	z.scores.warm(&members)
 }
 
 // Rank returns a member's rank and score.
@@ -114,11 +133,11 @@ func (z *SortedSet) Rank(member []byte) (rank int, score float64, found bool) {
 
 // Search returns the rank of the first item for which reached is true, or Len.
 // As with sort.Search, reached must then be true of every later item.
-func (z *SortedSet) Search(reached func(Item) bool) int { return z.root.search(reached) }
+func (z *SortedSet) Search(reached func(Item) bool) int { return z.tree().search(reached) }
 
 // At returns the item of the given rank.
 func (z *SortedSet) At(rank int) Item {
-	n := &z.root
+	n := z.tree()
 	for n.children != nil {
 		var i int
 		i, rank = n.locate(rank)
@@ -136,7 +155,7 @@ func (z *SortedSet) Range(start, end int, reverse bool) iter.Seq[Item] {
 			rank, step = end-1, -1
 		}
 		if left > 0 {
-			z.root.walk(rank, step, func(it Item) bool {
+			z.tree().walk(rank, step, func(it Item) bool {
 				left--
 				return yield(it) && left > 0
 			})

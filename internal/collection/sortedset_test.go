@@ -79,7 +79,7 @@ func BenchmarkSortedSetFillAndDrain(b *testing.B) {
 	for b.Loop() {
 		start := time.Now()
 		for i := range int64(members) {
-			z.Set(strconv.AppendInt(member, i, 10), r.Float64())
+			z.Set(strconv.AppendInt(member, i, 10), float64(r.IntN(3_600_000)))
 		}
 		filling += time.Since(start)
 		for z.Len() > 0 {

@@ -9,23 +9,15 @@ import (
 
 const (
 	maxSmall = 128
-
-	slotBits     = 9
-	segmentSlots = 1 << slotBits
-	slotMask     = segmentSlots - 1
-	splitAt      = segmentSlots * 3 / 4
-	mergeAt      = segmentSlots / 4 // entries in two neighbours together
+	mergeAt  = segmentSlots / 4 // entries in two neighbours together
 
 	entryBytes = 24
-
-	warmBatch = 32
-	warmAbove = 8192 // a smaller table is in the cache anyway
 )
 
 // seed is random so that clients cannot choose keys that collide.
 var seed = maphash.MakeSeed()
 
-// hashOf is never 0, which marks an empty slot.
+// hashOf is never 0, which marks the lack of an entry.
 func hashOf(key string) uint32 { return uint32(maphash.String(seed, key)) | 1 }
 
 // view lets a lookup read bytes as a string without copying them. The string
@@ -63,60 +55,11 @@ type table struct {
 	owner     owner
 	segments  int32
 	depth     uint8
-	warmed    uint8 // keeps the compiler from dropping the loads in warm
-	shared    bool  // small or directory belongs to a clone too
-}
-
-// segment holds the entries whose hashes share their top depth bits.
-type segment struct {
-	slots *[segmentSlots]entry
-	owner owner
-	count int32
-	depth uint8
-}
-
-func (s *segment) home(hash uint32) uint32 { return hash << s.depth >> (32 - slotBits) }
-
-// probe returns the key's slot, or the empty one where it belongs.
-func (s *segment) probe(hash uint32, key string) uint32 {
-	for i := s.home(hash); ; i = (i + 1) & slotMask {
-		if e := &s.slots[i]; e.hash == 0 || e.hash == hash && e.key() == key {
-			return i
-		}
-	}
-}
-
-// add needs a key that is not present.
-func (s *segment) add(e entry) {
-	i := s.home(e.hash)
-	for s.slots[i].hash != 0 {
-		i = (i + 1) & slotMask
-	}
-	s.slots[i] = e
-	s.count++
-}
-
-// remove empties slot i and moves back the entries that had probed past it.
-func (s *segment) remove(i uint32) {
-	for j := (i + 1) & slotMask; s.slots[j].hash != 0; j = (j + 1) & slotMask {
-		if (j-s.home(s.slots[j].hash))&slotMask >= (j-i)&slotMask {
-			s.slots[i], i = s.slots[j], j
-		}
-	}
-	s.slots[i] = entry{}
-	s.count--
-}
-
-func (s *segment) all(yield func(*entry) bool) {
-	for i := range s.slots {
-		if e := &s.slots[i]; e.hash != 0 && !yield(e) {
-			return
-		}
-	}
+	shared    bool // small or directory belongs to a clone too
 }
 
 func (t *table) memory() int {
-	return 80 + t.bytes + cap(t.small)*entryBytes + len(t.directory)*8 + int(t.segments)*segmentSlots*entryBytes
+	return 80 + t.bytes + cap(t.small)*entryBytes + len(t.directory)*8 + int(t.segments)*segmentBytes
 }
 
 func (t *table) clone() table {
@@ -137,9 +80,8 @@ func (t *table) segment(hash uint32) *segment { return t.directory[uint64(hash)>
 // span returns how many places in the directory a segment fills.
 func (t *table) span(s *segment) int { return 1 << (t.depth - s.depth) }
 
-// install puts a new, empty segment where the given hash leads.
-func (t *table) install(hash uint32, depth uint8) *segment {
-	s := &segment{slots: new([segmentSlots]entry), owner: t.owner, depth: depth}
+// install puts a segment where the given hash leads.
+func (t *table) install(s *segment, hash uint32) *segment {
 	first := int(uint64(hash)>>(32-t.depth)) &^ (t.span(s) - 1)
 	for i := range t.span(s) {
 		t.directory[first+i] = s
@@ -148,13 +90,11 @@ func (t *table) install(hash uint32, depth uint8) *segment {
 }
 
 func (t *table) ownSegment(hash uint32) *segment {
-	old := t.segment(hash)
-	if old.owner == t.owner {
-		return old
+	s := t.segment(hash)
+	if s.owner == t.owner {
+		return s
 	}
-	s := t.install(hash, old.depth)
-	*s.slots, s.count = *old.slots, old.count
-	return s
+	return t.install(s.copyFor(t.owner), hash)
 }
 
 func (t *table) smallIndex(hash uint32, key string) int {
@@ -175,32 +115,8 @@ func (t *table) find(key string) *entry {
 		}
 		return nil
 	}
-	s := t.segment(hash)
-	if e := &s.slots[s.probe(hash, key)]; e.hash != 0 {
-		return e
-	}
-	return nil
-}
-
-// warm loads keys and their slots into the processor's cache. No load in either
-// loop depends on another, so the misses overlap.
-func (t *table) warm(keys *[warmBatch]string) {
-	var sum uint32
-	for _, key := range keys {
-		if key != "" {
-			sum += uint32(key[0])
-		}
-	}
-	var slots [warmBatch]*entry
-	for i, key := range keys {
-		hash := hashOf(key)
-		s := t.segment(hash)
-		slots[i] = &s.slots[s.home(hash)]
-	}
-	for _, e := range slots {
-		sum += e.hash
-	}
-	t.warmed = uint8(sum)
+	_, e := t.segment(hash).probe(hash, key)
+	return e
 }
 
 // put stores e and returns the entry that it replaces, whose hash is 0 if none.
@@ -214,11 +130,13 @@ func (t *table) put(e entry) (old entry) {
 		}
 	} else {
 		s := t.ownSegment(e.hash)
-		slot := &s.slots[s.probe(e.hash, e.key())]
-		if old, *slot = *slot, e; old.hash == 0 {
-			if s.count++; s.count > splitAt {
+		if _, present := s.probe(e.hash, e.key()); present != nil {
+			old, *present = *present, e
+		} else {
+			for ; s.count == maxEntries; s = t.segment(e.hash) {
 				t.split(s, e.hash)
 			}
+			s.add(e)
 		}
 	}
 	if old.hash == 0 {
@@ -230,7 +148,7 @@ func (t *table) put(e entry) (old entry) {
 
 func (t *table) expand() {
 	t.directory, t.depth, t.segments = make([]*segment, 1), 0, 1
-	s := t.install(0, 0)
+	s := t.install(newSegment(t.owner, 0), 0)
 	for _, e := range t.small {
 		s.add(e)
 	}
@@ -247,16 +165,11 @@ func (t *table) split(s *segment, hash uint32) {
 		t.directory = doubled
 		t.depth++
 	}
-	entries := *s.slots
-	clear(s.slots[:])
-	s.count = 0
 	s.depth++
-	t.install(hash, s.depth)
+	t.install(newSegment(t.owner, s.depth), hash)
 	t.segments++
-	for i := range entries {
-		if e := entries[i]; e.hash != 0 {
-			t.segment(e.hash).add(e)
-		}
+	for e := range s.drain {
+		t.segment(e.hash).add(e)
 	}
 }
 
@@ -273,10 +186,11 @@ func (t *table) remove(key string) (old entry) {
 		t.small = slices.Delete(t.small, i, i+1)
 	} else {
 		s := t.ownSegment(hash)
-		i := s.probe(hash, key)
-		if old = s.slots[i]; old.hash == 0 {
+		i, e := s.probe(hash, key)
+		if e == nil {
 			return old
 		}
+		old = *e
 		if s.remove(i); s.count < mergeAt {
 			t.merge(s, hash)
 		}
@@ -286,7 +200,7 @@ func (t *table) remove(key string) (old entry) {
 	return old
 }
 
-// merge joins s, which holds the given hash, with its neighbour if both are nearly empty.
+// merge moves into s, which holds the given hash, its neighbour's entries if both are nearly empty.
 func (t *table) merge(s *segment, hash uint32) {
 	if s.depth == 0 {
 		if s.count <= maxSmall/4 {
@@ -301,11 +215,13 @@ func (t *table) merge(s *segment, hash uint32) {
 	if neighbour.depth != s.depth || s.count+neighbour.count > mergeAt {
 		return
 	}
-	merged := t.install(hash, s.depth-1)
-	for _, half := range [...]*segment{s, neighbour} {
-		for e := range half.all {
-			merged.add(*e)
-		}
+	s.depth--
+	t.install(s, hash)
+	for e := range s.drain {
+		s.add(e)
+	}
+	for e := range neighbour.all {
+		s.add(*e)
 	}
 	t.segments--
 	if int(t.segments) <= len(t.directory)/2 && !slices.ContainsFunc(t.directory, func(s *segment) bool { return s.depth == t.depth }) {
@@ -316,7 +232,7 @@ func (t *table) merge(s *segment, hash uint32) {
 		t.directory = halved
 		t.depth--
 	}
-	t.merge(merged, hash)
+	t.merge(s, hash)
 }
 
 func (t *table) all(yield func(*entry) bool) {
@@ -350,8 +266,8 @@ func (t *table) scan(cursor uint64, count int, visit func(*entry)) uint64 {
 		s := t.segment(uint32(cursor))
 		// next is the lowest hash whose home is the following slot.
 		next := (cursor | (1<<(32-slotBits-s.depth) - 1)) + 1
-		for i := s.home(uint32(cursor)); s.slots[i].hash != 0; i = (i + 1) & slotMask {
-			if e := &s.slots[i]; cursor <= uint64(e.hash) && uint64(e.hash) < next {
+		for i := s.tag(uint32(cursor)).home(); s.slots[i] != 0; i = (i + 1) & slotMask {
+			if e := &s.entries[s.slots[i].position()]; cursor <= uint64(e.hash) && uint64(e.hash) < next {
 				visit(e)
 				count--
 			}
@@ -379,8 +295,8 @@ func (t *table) random(r Rand) *entry {
 		n := r.IntN(len(t.directory) * segmentSlots)
 		i := n >> slotBits
 		// A segment counts only at its first place, or wide ones would be favoured.
-		if s := t.directory[i]; i&(t.span(s)-1) == 0 && s.slots[n&slotMask].hash != 0 {
-			return &s.slots[n&slotMask]
+		if s := t.directory[i]; i&(t.span(s)-1) == 0 && s.slots[n&slotMask] != 0 {
+			return &s.entries[s.slots[n&slotMask].position()]
 		}
 	}
 }

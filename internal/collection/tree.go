@@ -70,11 +70,7 @@ func (n *node) ownChild(i int) *node { return n.children[i].node.claim(n.owner) 
 func (n *node) after(it *Item) int {
 	lower, score := 0, it.Score
 	for i := range n.items {
-		var one int
-		if n.items[i].Score < score {
-			one = 1
-		}
-		lower += one
+		lower += oneIf(n.items[i].Score < score)
 	}
 	rest := n.items[lower:]
 	if len(rest) == 0 || rest[0].Score > score {
@@ -83,9 +79,15 @@ func (n *node) after(it *Item) int {
 	return lower + sort.Search(len(rest), func(i int) bool { return it.less(&rest[i]) })
 }
 
+// route is a guess at what after returns at each level, a byte for each, from the lowest up.
+type route uint64
+
 // insert adds an absent item, and returns the new right-hand node if n splits.
-func (n *node) insert(it *Item) *node {
-	i := n.after(it)
+func (n *node) insert(it *Item, guess route) *node {
+	i := int(uint8(guess))
+	if i == 0 || i > len(n.items) || it.less(&n.items[i-1]) || i < len(n.items) && !it.less(&n.items[i]) {
+		i = n.after(it)
+	}
 	if n.children == nil {
 		n.items = insertAt(n.items, i, *it)
 		return n.splitIfFull(i)
@@ -96,7 +98,7 @@ func (n *node) insert(it *Item) *node {
 		i--
 	}
 	n.children[i].count++
-	right := n.ownChild(i).insert(it)
+	right := n.ownChild(i).insert(it, guess>>8)
 	if right == nil {
 		return nil
 	}
@@ -172,7 +174,8 @@ func (n *node) removeAt(rank int) Item {
 	if within == 0 {
 		n.items[i] = c.items[0]
 	}
-	if len(c.items) < minWidth && len(n.children) > 1 {
+	// A first child that loses its first item is likely a queue's head, and soon gone.
+	if len(c.items) < minWidth && len(n.children) > 1 && rank > 0 {
 		n.mergeIfSparse(max(i-1, 0))
 	}
 	return it
