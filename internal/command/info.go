@@ -101,6 +101,7 @@ func (r *report) server() {
 	r.int("arch_bits", strconv.IntSize)
 	r.word("go_version", runtime.Version())
 	r.int("process_id", os.Getpid())
+	r.int("goroutines", runtime.NumGoroutine())
 	r.word("run_id", r.status.RunID)
 	r.int("tcp_port", r.Config().Port)
 	r.int64("server_time_usec", now.UnixMicro())
