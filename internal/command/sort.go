@@ -104,6 +104,7 @@ func (s *sorting) authorize(c *engine.Call) error {
 // itemsOf returns the items of a key, which may be missing.
 func itemsOf(c *engine.Call, k *keyspace.Key) (items [][]byte, err error) {
 	if k != nil && k.Type() == keyspace.TypeList {
+		items = make([][]byte, 0, k.List().Len())
 		for _, item := range k.List().Walk(front, 0) {
 			items = append(items, item)
 		}
@@ -118,61 +119,99 @@ func itemsOf(c *engine.Call, k *keyspace.Key) (items [][]byte, err error) {
 	return items, err
 }
 
-// sortEntry is an item with what it is sorted by.
+// sortEntry stands for an item. It is small, since sorting moves it many times.
 type sortEntry struct {
-	item, text []byte
-	number     float64
+	number float64
+	at     int
 }
 
-func (s *sorting) sort(c *engine.Call, items [][]byte) error {
-	entries, fetchedBytes := make([]sortEntry, len(items)), 0
-	for i, item := range items {
-		e, ok := sortEntry{item: item, text: item}, true
+// weigh returns what the items are sorted by: a number, and then a text.
+func (s *sorting) weigh(c *engine.Call, items [][]byte) (entries []sortEntry, texts [][]byte, err error) {
+	entries, texts = make([]sortEntry, len(items)), items
+	byFetchedText, fetchedBytes := s.alpha && s.by != nil, 0
+	if byFetchedText {
+		texts = make([][]byte, len(items))
+	}
+	for i, text := range items {
 		if s.by != nil {
-			e.text = fetch(c, s.by, item)
-			if fetchedBytes += len(e.text); fetchedBytes > maxRepeatedBytes {
-				return errTooLarge
+			text = fetch(c, s.by, text)
+			if fetchedBytes += len(text); fetchedBytes > maxRepeatedBytes {
+				return nil, nil, errTooLarge
 			}
 		}
+		number, ok := 0.0, true
 		switch {
-		case e.text == nil:
+		case text == nil:
 		case s.alpha:
-			e.number = 1 // after those with nothing to sort by
+			number, texts[i] = 1, text // after those with nothing to sort by
 		default:
-			e.number, ok = parseFloat(e.text)
+			number, ok = parseFloat(text)
 		}
 		if !ok {
-			return engine.Error("ERR One or more scores can't be converted into double")
+			return nil, nil, engine.Error("ERR One or more scores can't be converted into double")
 		}
-		if entries[i] = e; !s.alpha {
-			entries[i].text = item // which breaks ties
-		}
+		entries[i] = sortEntry{number, i}
 	}
-	order := func(a, b sortEntry) int {
-		if s.descending {
-			a, b = b, a
-		}
-		if a.number != b.number {
-			return cmp.Compare(a.number, b.number)
-		}
-		return bytes.Compare(a.text, b.text)
+	return entries, texts, nil
+}
+
+// sort returns the items in order, as far as LIMIT reaches.
+func (s *sorting) sort(c *engine.Call, items [][]byte) ([][]byte, error) {
+	entries, texts, err := s.weigh(c, items)
+	if err != nil {
+		return nil, err
 	}
-	if s.alpha && s.by != nil { // the only case in which different items tie
-		slices.SortStableFunc(entries, order)
-	} else {
-		slices.SortFunc(entries, order)
+	direction := 1
+	if s.descending {
+		direction = -1
 	}
+	_, end := s.window(len(items))
+	entries = lowest(entries, end, func(a, b sortEntry) int {
+		switch {
+		case a.number < b.number:
+			return -direction
+		case a.number > b.number:
+			return direction
+		}
+		return cmp.Or(direction*bytes.Compare(texts[a.at], texts[b.at]), a.at-b.at)
+	})
+	sorted := make([][]byte, len(entries))
 	for i, e := range entries {
-		items[i] = e.item
+		sorted[i] = items[e.at]
 	}
-	return nil
+	return sorted, nil
+}
+
+// lowest returns the first n entries in order, without sorting the rest. It overwrites entries.
+func lowest(entries []sortEntry, n int, order func(a, b sortEntry) int) []sortEntry {
+	room := min(2*n+1, len(entries))
+	kept := entries[:room]
+	for _, e := range entries[room:] {
+		if len(kept) == room {
+			slices.SortFunc(kept, order)
+			kept = kept[:n]
+		}
+		if n > 0 && order(e, kept[n-1]) < 0 {
+			kept = append(kept, e)
+		}
+	}
+	slices.SortFunc(kept, order)
+	return kept[:n]
+}
+
+// window returns the part of so many items that LIMIT selects.
+func (s *sorting) window(count int) (start, end int) {
+	start = int(min(max(s.offset, 0), int64(count)))
+	if s.limit < 0 {
+		return start, count
+	}
+	return start, start + int(min(s.limit, int64(count-start)))
 }
 
 // project applies LIMIT and GET.
 func (s *sorting) project(c *engine.Call, items [][]byte) (result [][]byte, err error) {
-	if items = items[min(max(s.offset, 0), int64(len(items))):]; s.limit >= 0 {
-		items = items[:min(s.limit, int64(len(items)))]
-	}
+	start, end := s.window(len(items))
+	items = items[start:end]
 	if s.gets == nil {
 		return items, nil
 	}
@@ -204,7 +243,7 @@ func sortItems(c *engine.Call) error {
 	switch {
 	case err != nil:
 	case !s.unsorted:
-		err = s.sort(c, items)
+		items, err = s.sort(c, items)
 	case s.descending && !isSet:
 		slices.Reverse(items)
 	}
