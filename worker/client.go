@@ -44,15 +44,12 @@ func WithLogger(l *slog.Logger) Option { return func(c *Client) { c.log = l } }
 //	rediss://host?tls_ca=ca.pem                  TLS; tls_cert and tls_key name a client certificate
 //	unix:///path/to/socket[?db=n]
 func Open(url string, options ...Option) (*Client, error) {
-	opt, err := dial.Option(url)
+	conn, err := dial.OpenWith(url, func(opt *valkey.ClientOption) {
+		opt.AlwaysPipelining = true // otherwise a call with a deadline ignores cancellation
+		opt.PipelineMultiplex = -1  // one connection a node makes the largest pipelines
+	})
 	if err != nil {
 		return nil, err
-	}
-	opt.AlwaysPipelining = true // otherwise a call with a deadline ignores cancellation
-	opt.PipelineMultiplex = -1  // one connection a node makes the largest pipelines
-	conn, err := valkey.NewClient(opt)
-	if err != nil {
-		return nil, dial.ConnectError(opt, err)
 	}
 	c := Borrow(conn, options...)
 	c.owned = true

@@ -31,6 +31,8 @@ const (
 	bufferBytes = 64 << 10
 	// The client would otherwise retry a read for as long as a server is down.
 	readRetries = 3
+	// What the client says of a reply that starts with the H of "HTTP/1.1".
+	httpReply = "unknown message type: 72"
 )
 
 var (
@@ -41,32 +43,40 @@ var (
 
 // Open connects to the server, Sentinel set or Cluster that the URL names.
 func Open(rawURL string) (valkey.Client, error) {
+	return OpenWith(rawURL, func(*valkey.ClientOption) {})
+}
+
+// OpenWith is Open for a caller that adjusts the client's options.
+func OpenWith(rawURL string, adjust func(*valkey.ClientOption)) (valkey.Client, error) {
 	opt, err := Option(rawURL)
 	if err != nil {
 		return nil, err
 	}
+	adjust(&opt)
 	client, err := valkey.NewClient(opt)
 	if err != nil {
-		return nil, ConnectError(opt, err)
+		return nil, connectError(opt, err)
 	}
 	return client, nil
 }
 
-// ConnectError names the server that valkey.NewClient failed to connect to.
-// A server's refusal of a missing password speaks only of HELLO, so the remedy is added.
-func ConnectError(opt valkey.ClientOption, err error) error {
+// connectError names the server, and adds the remedy where the client's words hide it.
+func connectError(opt valkey.ClientOption, err error) error {
 	address := strings.Join(opt.InitAddress, ", ")
-	if strings.Contains(err.Error(), "NOAUTH") {
+	switch text := err.Error(); {
+	case strings.Contains(text, "NOAUTH"):
 		remedy := "redis://[user]:password@host"
 		if opt.Sentinel.MasterSet != "" {
 			remedy += "?sentinel_password=password"
 		}
 		return fmt.Errorf("connect to %s: the URL needs a password, as in %s: %w", address, remedy, err)
+	case strings.HasSuffix(text, httpReply):
+		return fmt.Errorf("connect to %s: that port speaks HTTP: use the port of the Redis protocol, which is 6379 by default", address)
 	}
 	return fmt.Errorf("connect to %s: %w", address, err)
 }
 
-// Option parses a URL, for callers that adjust the options before connecting.
+// Option parses a URL.
 func Option(rawURL string) (valkey.ClientOption, error) {
 	opt, err := parse(rawURL)
 	if err != nil {

@@ -2,6 +2,8 @@ package dial
 
 import (
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -42,6 +44,17 @@ func TestOptionRefusesWithoutRepeatingThePassword(t *testing.T) {
 	}
 }
 
+func TestOpenNamesAnHTTPPort(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	for _, params := range []string{"", "?protocol=2", "?master_set=main"} {
+		_, err := Open("redis://" + server.Listener.Addr().String() + params)
+		if err == nil || !strings.Contains(err.Error(), "that port speaks HTTP") {
+			t.Errorf("with %q: got %v", params, err)
+		}
+	}
+}
+
 func TestConnectErrorAsksForAMissingPassword(t *testing.T) {
 	for _, c := range []struct{ url, cause, want string }{
 		{"redis://a.test:1", "connection refused", "connect to a.test:1: connection refused"},
@@ -53,7 +66,7 @@ func TestConnectErrorAsksForAMissingPassword(t *testing.T) {
 			t.Fatal(err)
 		}
 		cause := errors.New(c.cause)
-		if err := ConnectError(opt, cause); !errors.Is(err, cause) || !strings.Contains(err.Error(), c.want) {
+		if err := connectError(opt, cause); !errors.Is(err, cause) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s, %s: got %v, want %q", c.url, c.cause, err, c.want)
 		}
 	}
