@@ -16,6 +16,7 @@ import (
 	"github.com/valkey-io/valkey-go"
 	"golang.org/x/term"
 
+	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/vfs"
 )
@@ -38,7 +39,7 @@ it is whole and on disk. FILE must not exist; - means standard output.`,
 		if path == "-" && term.IsTerminal(int(os.Stdout.Fd())) {
 			return exitErrorf(exitUsage, "a backup is not for a terminal: name a file, or redirect the output")
 		}
-		client, err := openAdmin(cmd.Context(), serverURL(cmd))
+		client, err := openAdmin(cmd.Context(), serverURL(cmd), dial.Open)
 		if err != nil {
 			return err
 		}

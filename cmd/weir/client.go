@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/valkey-io/valkey-go"
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/dial"
@@ -28,7 +29,7 @@ func clientVerb(cmd *cobra.Command, run func(ctx context.Context, s session, arg
 	addURLFlag(cmd)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := openAdmin(cmd.Context(), serverURL(cmd))
+		client, err := openAdmin(cmd.Context(), serverURL(cmd), dial.Open)
 		if err != nil {
 			return err
 		}
@@ -69,8 +70,8 @@ func connect[Client any](url string, open func(url string) (Client, error)) (cli
 }
 
 // openAdmin connects to a server. The caller closes the client's Conn.
-func openAdmin(ctx context.Context, url string) (*admin.Client, error) {
-	conn, err := connect(url, dial.Open)
+func openAdmin(ctx context.Context, url string, open func(url string) (valkey.Client, error)) (*admin.Client, error) {
+	conn, err := connect(url, open)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +105,7 @@ func completeNames(arguments int) cobra.CompletionFunc {
 
 // candidateNames drops errors, which have no place at a shell's prompt.
 func candidateNames(ctx context.Context, url string, args []string) (names []string) {
-	client, err := openAdmin(ctx, url)
+	client, err := openAdmin(ctx, url, dial.Open)
 	if err != nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/demo"
+	"github.com/weir/weir/internal/dial"
 )
 
 const demoWelcome = `Dashboard: %s
@@ -48,7 +49,7 @@ func demoCommand() *cobra.Command {
 			return err
 		}
 		defer func() { err = errors.Join(err, broker.Close()) }()
-		client, err := openAdmin(cmd.Context(), broker.URL())
+		client, err := openAdmin(cmd.Context(), broker.URL(), dial.Open)
 		if err != nil {
 			return err
 		}

@@ -38,11 +38,11 @@ clients have stopped. The exit code is 5 if any data was not copied.`,
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		ctx := cmd.Context()
-		if m.From.Client, err = openAdmin(ctx, m.From.URL); err != nil {
+		if m.From.Client, err = openAdmin(ctx, m.From.URL, migrate.Dial); err != nil {
 			return fmt.Errorf("source: %w", err)
 		}
 		defer m.From.Client.Conn().Close()
-		if m.To.Client, err = openAdmin(ctx, m.To.URL); err != nil {
+		if m.To.Client, err = openAdmin(ctx, m.To.URL, migrate.Dial); err != nil {
 			return fmt.Errorf("destination: %w", err)
 		}
 		defer m.To.Client.Conn().Close()

@@ -89,9 +89,14 @@ func (m Millis) String() string {
 	return pair(day, hour, "d", "h")
 }
 
-// Command builds a command whose one key follows the words of its name.
+// Command builds a command whose one key follows its name, of one or two words.
 func (c *Client) Command(name, key string, args ...string) valkey.Completed {
-	return c.conn.B().Arbitrary(strings.Fields(name)...).Keys(key).Args(args...).Build()
+	name, subcommand, hasTwoWords := strings.Cut(name, " ")
+	cmd := c.conn.B().Arbitrary(name)
+	if hasTwoWords {
+		cmd = cmd.Args(subcommand)
+	}
+	return cmd.Keys(key).Args(args...).Build()
 }
 
 func (c *Client) do(ctx context.Context, name, key string, args ...string) valkey.ValkeyResult {

@@ -26,7 +26,8 @@ func (fs Fields) Flat() []string {
 	return flat
 }
 
-func (fs Fields) size() int {
+// Size returns the bytes in all names and values.
+func (fs Fields) Size() int {
 	size := 0
 	for _, f := range fs {
 		size += len(f.Name) + len(f.Value)
@@ -71,21 +72,16 @@ func (c *Client) readRange(ctx context.Context, name, key string, from, to ID, c
 // a page holds about a megabyte.
 func (c *Client) Pages(ctx context.Context, key string, first, last ID) iter.Seq2[[]Entry, error] {
 	return func(yield func([]Entry, error) bool) {
+		count := firstPageCount
+		ahead, err := c.Entries(ctx, key, first, last, count)
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		var reading sync.WaitGroup
-		var ahead []Entry
-		var err error
-		read := func(from ID, count int) {
-			reading.Go(func() { ahead, err = c.Entries(ctx, key, from, last, count) })
-		}
-		count := firstPageCount
-		read(first, count)
-		for reading.Wait(); err == nil && len(ahead) > 0; reading.Wait() {
+		for ; err == nil && len(ahead) > 0; reading.Wait() {
 			page, end := ahead, ahead[len(ahead)-1].ID
 			if ahead = nil; len(page) == count && end != last {
 				count = nextPageCount(page)
-				read(end.Next(), count)
+				reading.Go(func() { ahead, err = c.Entries(ctx, key, end.Next(), last, count) })
 			}
 			if !yield(page, nil) {
 				return
@@ -103,7 +99,7 @@ func nextPageCount(page []Entry) int {
 	const pageBytes, maxCount = 1 << 20, 2000
 	size := 1
 	for _, e := range page {
-		size += e.Fields.size()
+		size += e.Fields.Size()
 	}
 	return max(1, min(pageBytes*len(page)/size, 4*len(page), maxCount))
 }

@@ -118,11 +118,14 @@ func (c *Client) describe(ctx context.Context, keys []string) ([]Stream, error) 
 	return streams, c.describeGroups(ctx, streams)
 }
 
-func (s *Stream) readGroups(m valkey.ValkeyMessage) {
-	s.Groups = []Group{}
+func (s *Stream) readGroups(m valkey.ValkeyMessage) { s.Groups = asGroups(s.Key, m) }
+
+func asGroups(stream string, m valkey.ValkeyMessage) []Group {
+	groups := []Group{}
 	for _, item := range asList(m) {
-		s.Groups = append(s.Groups, asGroup(s.Key, asRecord(item)))
+		groups = append(groups, asGroup(stream, asRecord(item)))
 	}
+	return groups
 }
 
 func (s *Stream) readWeirInfo(m valkey.ValkeyMessage) {
@@ -148,11 +151,10 @@ func (r *Retention) read(m valkey.ValkeyMessage) {
 // Extent returns the span of a stream's IDs, or ErrNotFound.
 func (c *Client) Extent(ctx context.Context, key string) (Extent, error) {
 	reply, err := c.do(ctx, "XINFO STREAM", key).ToMessage()
-	return asExtent(reply), explain(err, key)
+	return asExtent(asRecord(reply)), explain(err, key)
 }
 
-func asExtent(m valkey.ValkeyMessage) Extent {
-	r := asRecord(m)
+func asExtent(r record) Extent {
 	return Extent{
 		Length:       asNumber(r["length"]),
 		FirstID:      asID(asTuple(r["first-entry"], 1)[0]),
@@ -161,6 +163,31 @@ func asExtent(m valkey.ValkeyMessage) Extent {
 		EntriesAdded: asNumber(r["entries-added"]),
 		DedupIDs:     asNumber(r["iids-tracked"]),
 	}
+}
+
+// Outline is what one round trip tells of a stream, on any server.
+type Outline struct {
+	Extent
+	// Groups hold only what XINFO GROUPS says.
+	Groups []Group
+	// LastEntry is zero when the stream is empty.
+	LastEntry Entry
+	// ExpiresMs is a Unix time, or 0 for never.
+	ExpiresMs int64
+}
+
+// Outline describes a stream, or returns ErrNotFound. It reads the groups first,
+// so on a live stream the extent covers all that they have read.
+func (c *Client) Outline(ctx context.Context, key string) (Outline, error) {
+	var replies [3]valkey.ValkeyMessage
+	for i, result := range c.conn.DoMulti(ctx, c.Command("PEXPIRETIME", key), c.Command("XINFO GROUPS", key), c.Command("XINFO STREAM", key)) {
+		var err error
+		if replies[i], err = result.ToMessage(); err != nil {
+			return Outline{}, explain(err, key)
+		}
+	}
+	info := asRecord(replies[2])
+	return Outline{asExtent(info), asGroups(key, replies[1]), asEntry(info["last-entry"]), max(0, asNumber(replies[0]))}, nil
 }
 
 // SetRetention replaces a stream's retention.

@@ -80,7 +80,7 @@ func (sv *Survey) examine(b *batch, s Stream, limits Thresholds) {
 	}
 	if s.Length >= limits.LongStream && (s.Weir == nil || s.Weir.Retention == Retention{}) {
 		b.ask(func(m valkey.ValkeyMessage) {
-			if extent := asExtent(m); extent.EntriesAdded == extent.Length {
+			if extent := asExtent(asRecord(m)); extent.EntriesAdded == extent.Length {
 				sv.note(noRetention(s))
 			}
 		}, "XINFO STREAM", s.Key)
@@ -104,7 +104,7 @@ func (sv *Survey) examine(b *batch, s Stream, limits Thresholds) {
 			// Other servers keep no count, but a trim that passes a group
 			// leaves it with more entries to read than the stream holds.
 			b.ask(func(m valkey.ValkeyMessage) {
-				extent := asExtent(m)
+				extent := asExtent(asRecord(m))
 				lost := extent.EntriesAdded - g.EntriesRead - extent.Length
 				if lost > 0 && extent.Length == s.Length && extent.FirstID.Compare(g.LastDeliveredID) > 0 {
 					sv.note(trimmedUnread(g, lost))
@@ -130,7 +130,7 @@ func (sv *Survey) examineHold(b *batch, s Stream, limits Thresholds) {
 		sv.note(trimmingHeld(s))
 	case r.MaxAge > 0:
 		b.ask(func(m valkey.ValkeyMessage) {
-			if added, ok := asExtent(m).FirstID.Time(); ok && beyond(time.Since(added).Milliseconds(), int64(r.MaxAge), 1000) {
+			if added, ok := asExtent(asRecord(m)).FirstID.Time(); ok && beyond(time.Since(added).Milliseconds(), int64(r.MaxAge), 1000) {
 				sv.note(trimmingHeld(s))
 			}
 		}, "XINFO STREAM", s.Key)

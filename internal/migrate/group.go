@@ -14,7 +14,7 @@ import (
 // XAUTOCLAIM takes them.
 const releasedConsumer = "released"
 
-func (c streamCopy) copyGroup(ctx context.Context, g admin.Group) error {
+func (c *streamCopy) copyGroup(ctx context.Context, g admin.Group) error {
 	consumers, err := c.from.Consumers(ctx, c.key, g.Name)
 	if err != nil {
 		return c.from.blame(err)
@@ -33,7 +33,7 @@ func (c streamCopy) copyGroup(ctx context.Context, g admin.Group) error {
 		}
 		// Later entries are not in this copy, and the next run takes them.
 		count := len(page)
-		page = slices.DeleteFunc(page, func(p admin.Pending) bool { return p.ID.Compare(c.extent.LastID) > 0 })
+		page = slices.DeleteFunc(page, func(p admin.Pending) bool { return p.ID.Compare(c.source.LastID) > 0 })
 		copied, err := c.copyPending(ctx, g.Name, page)
 		if err != nil {
 			return err
@@ -52,7 +52,7 @@ func (c streamCopy) copyGroup(ctx context.Context, g admin.Group) error {
 
 // copyPending recreates and verifies pending entries, and returns how many. A
 // server refuses those that are no longer in the stream.
-func (c streamCopy) copyPending(ctx context.Context, group string, page []admin.Pending) (int, error) {
+func (c *streamCopy) copyPending(ctx context.Context, group string, page []admin.Pending) (int, error) {
 	cmds := make([]valkey.Completed, len(page))
 	for i := range page {
 		cmds[i] = c.pendingCommand(group, &page[i])
@@ -80,7 +80,7 @@ func (c streamCopy) copyPending(ctx context.Context, group string, page []admin.
 }
 
 // pendingCommand recreates p, and updates it if it must have another owner.
-func (c streamCopy) pendingCommand(group string, p *admin.Pending) valkey.Completed {
+func (c *streamCopy) pendingCommand(group string, p *admin.Pending) valkey.Completed {
 	id, deliveries, clock, at := p.ID.String(), itoa(p.Deliveries), "IDLE", itoa(p.Idle)
 	if p.Released() {
 		if c.canRelease {

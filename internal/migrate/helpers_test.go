@@ -10,7 +10,6 @@ import (
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/internal/migrate"
 )
 
@@ -23,7 +22,7 @@ type side struct {
 }
 
 func open(t testing.TB, url string) side {
-	conn := must(dial.Open(url))
+	conn := must(migrate.Dial(url))
 	t.Cleanup(conn.Close)
 	return side{migrate.Endpoint{Client: must(admin.New(t.Context(), conn)), URL: url}, t, conn}
 }
@@ -35,9 +34,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// command builds a command whose key is the word that starts with "k:".
+// command builds a command whose key is the word that starts with "k:" or "{k:".
 func (s side) command(words ...string) valkey.Completed {
-	i := slices.IndexFunc(words, func(w string) bool { return strings.HasPrefix(w, "k:") })
+	i := slices.IndexFunc(words, func(w string) bool { return strings.HasPrefix(strings.TrimPrefix(w, "{"), "k:") })
 	return s.conn.B().Arbitrary(words[:i]...).Keys(words[i]).Args(words[i+1:]...).Build()
 }
 

@@ -3,17 +3,37 @@
 package migrate_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/weir/weir/internal/testenv"
 )
 
 func TestIntegrationRedisToCluster(t *testing.T) {
-	suite(t, testenv.Redis(t).URL(), testenv.ValkeyCluster(t).URL())
+	from, to := testenv.Redis(t).URL(), testenv.ValkeyCluster(t).URL()
+	suite(t, from, to)
+	sideKeys(t, from, to, "k:side", "{k:side}")
 }
 
 func TestIntegrationClusterToRedis(t *testing.T) {
-	suite(t, testenv.ValkeyCluster(t).URL(), testenv.Redis(t).URL()+"?protocol=2")
+	from, to := testenv.ValkeyCluster(t).URL(), testenv.Redis(t).URL()+"?protocol=2"
+	suite(t, from, to)
+	sideKeys(t, from, to, "{k:side}", "k:side")
+}
+
+// sideKeys expects word of the keys beside a stream, whose prefix is here on the
+// source and there on the destination. A stream with its own hash tag needs none.
+func sideKeys(t *testing.T, fromURL, toURL, here, there string) {
+	p := pair{t, open(t, fromURL), open(t, toURL), "*k:side*"}
+	p.from.script(fmt.Sprintf(`
+		XADD %[1]s:dead * n 1
+		ZADD %[1]s:delayed 1 m
+		XADD {k:side-tagged} * n 1
+		XADD {k:side-tagged}:dead * n 1
+		RPUSH k:side-list:dead 1`, here))
+	const want = `%[1]s:%[3]s: its link to stream "k:side", whose %[4]s the worker library and weir look for in "%[2]s:%[3]s" on the destination: drain it first, or move them`
+	_, omissions := p.migrate(false)
+	p.expect(omissions, fmt.Sprintf(want, here, there, "dead", "dead letters")+"\n"+fmt.Sprintf(want, here, there, "delayed", "delayed messages"))
 }
 
 func TestIntegrationNamesWhatOnlyRedisHas(t *testing.T) {

@@ -41,6 +41,7 @@ func (f fingerprint) expires() bool { return f != "" && !strings.HasSuffix(strin
 type target struct {
 	kind             string
 	actual, recorded fingerprint
+	outline          admin.Outline // of a stream
 }
 
 // ours reports whether nothing but a migration from this source has written it.
@@ -63,16 +64,22 @@ func (l ledger) inspect(ctx context.Context, key string) (t target, err error) {
 	if t.kind, err = replies[1].ToString(); err != nil {
 		return t, l.blame(err)
 	}
-	if t.actual, err = l.fingerprint(ctx, key, t.kind); errors.Is(err, admin.ErrNotFound) {
+	switch t.kind {
+	case "none":
+	case "stream":
+		t.outline, err = l.outline(ctx, key)
+		t.actual = streamFingerprint(t.outline)
+	default:
+		t.actual, err = l.fingerprint(ctx, key, t.kind)
+	}
+	if errors.Is(err, admin.ErrNotFound) {
 		return target{kind: "none", recorded: t.recorded}, nil // it has just expired
 	}
 	return t, err
 }
 
+// fingerprint reads the whole of a key that is not a stream.
 func (s server) fingerprint(ctx context.Context, key, kind string) (fingerprint, error) {
-	if kind == "none" {
-		return "", nil
-	}
 	content, err := s.digest(ctx, key, kind)
 	if err != nil {
 		return "", err
@@ -82,10 +89,6 @@ func (s server) fingerprint(ctx context.Context, key, kind string) (fingerprint,
 }
 
 func (s server) digest(ctx context.Context, key, kind string) ([]byte, error) {
-	if kind == "stream" {
-		stream, extent, err := s.describe(ctx, key)
-		return summarize(stream, extent), err
-	}
 	if _, known := valueTypes[kind]; !known {
 		return nil, nil
 	}

@@ -18,24 +18,26 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/valkey-io/valkey-go"
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/dial"
 )
 
-// Many small keys go at once, to share round trips and disk syncs. Few long
-// streams do, because each holds several pages in memory.
-const (
-	keysAtOnce        = 128
-	longStreamsAtOnce = 4
-	longStreamEntries = 100
-)
+// Dial connects to one side. Unless the client gathers the commands of many keys,
+// each would cost a system call of its own, here and on the server.
+func Dial(url string) (valkey.Client, error) {
+	return dial.OpenWith(url, func(opt *valkey.ClientOption) {
+		opt.PipelineMultiplex, opt.MaxFlushDelay = -1, 200*time.Microsecond
+	})
+}
 
 // Endpoint is one side of a migration.
 type Endpoint struct {
+	// Client is fastest on a connection from Dial.
 	Client *admin.Client
 	// URL is the one that Client was opened with. The source's names the ledger.
 	URL string
@@ -55,7 +57,7 @@ type Migration struct {
 	ledger     ledger
 	canRelease bool // the destination has XNACK
 
-	longStreams chan struct{} // a semaphore
+	streamBytes *semaphore.Weighted
 	omitting    sync.Mutex
 
 	keys, entries, groups, pending, removed, omissions atomic.Int64
@@ -92,17 +94,15 @@ func (m *Migration) Totals() Totals {
 // with a new Migration, and goes on from where it stopped.
 func (m *Migration) Run(ctx context.Context) error {
 	m.from, m.to = server{m.From.Client, "source"}, server{m.To.Client, "destination"}
-	m.longStreams = make(chan struct{}, longStreamsAtOnce)
+	m.streamBytes = semaphore.NewWeighted(maxStreamBytes)
 	if err := m.prepare(ctx); err != nil {
 		return err
 	}
-	each := func(do func(context.Context, string) error) func([]string) error {
-		return func(keys []string) error { return m.forEach(ctx, keys, do) }
-	}
-	if err := m.from.ScanKeys(ctx, m.Match, "", each(m.copyKey)); err != nil {
+	exists := func(kind string) bool { return kind != "none" }
+	if err := m.sweep(ctx, m.from.scan, exists, m.copyKey); err != nil {
 		return err
 	}
-	return m.ledger.scan(ctx, m.Match, each(m.removeIfGone))
+	return m.sweep(ctx, m.ledger.scan, func(kind string) bool { return !exists(kind) }, m.removeCopy)
 }
 
 // ErrSameDatabase means that both URLs lead to one database. Nothing was written.
@@ -136,44 +136,12 @@ func (m *Migration) prepare(ctx context.Context) error {
 	return m.from.blame(err)
 }
 
-func (m *Migration) forEach(ctx context.Context, keys []string, do func(context.Context, string) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(keysAtOnce)
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		if strings.HasPrefix(key, ledgerPrefix) {
-			continue
-		}
-		group.Go(func() error {
-			switch err := do(ctx, key); {
-			case err == nil:
-			case isGone(err):
-				m.omit(key, "it was deleted or replaced while being copied: run again")
-			case errors.As(err, new(refusal)), admin.IsDenied(err):
-				m.omit(key, "%v", err)
-			default:
-				return fmt.Errorf("key %q: %w", key, err)
-			}
-			return nil
-		})
-	}
-	return group.Wait()
-}
-
-// refusal is a reason to leave one key alone and go on with the others.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
 // errMismatch stops the run: a server that returns other data than it was given
 // is being written to, or cannot be trusted.
 var errMismatch = errors.New("verification failed: the destination does not hold what was written; is something else writing to it?")
 
-func (m *Migration) copyKey(ctx context.Context, key string) error {
-	kind, err := m.from.kind(ctx, key)
-	if err != nil || kind == "none" {
-		return err
-	}
+func (m *Migration) copyKey(ctx context.Context, k sourceKey) error {
+	key, kind := k.name, k.kind
 	if _, known := valueTypes[kind]; !known && kind != "stream" {
 		return refusal(fmt.Sprintf("its type, %s, is not supported", kind))
 	}
@@ -188,6 +156,7 @@ func (m *Migration) copyKey(ctx context.Context, key string) error {
 	}
 	if err == nil {
 		m.keys.Add(1)
+		m.checkName(ctx, k)
 	} else if isGone(err) {
 		// Keys come and go on a live source. The last pass removes their copies.
 		if kind, _ := m.from.kind(ctx, key); kind == "none" {
@@ -208,12 +177,10 @@ func (m *Migration) claim(ctx context.Context, key string, t target) error {
 	return refusal("it has changed on the destination since it was copied; --overwrite replaces it")
 }
 
-// removeIfGone deletes the copy of a key that has left the source. Otherwise a
+// removeCopy deletes the copy of a key that has left the source. Otherwise a
 // queue drained between two runs would have its jobs done again.
-func (m *Migration) removeIfGone(ctx context.Context, key string) error {
-	if kind, err := m.from.kind(ctx, key); err != nil || kind != "none" {
-		return err
-	}
+func (m *Migration) removeCopy(ctx context.Context, k sourceKey) error {
+	key := k.name
 	target, err := m.ledger.inspect(ctx, key)
 	if err != nil {
 		return err

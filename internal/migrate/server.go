@@ -46,10 +46,23 @@ func (s server) pipeline(ctx context.Context, cmds []valkey.Completed) error {
 	return nil
 }
 
+func (s server) scan(ctx context.Context, pattern string, visit func(keys []string) error) error {
+	return s.ScanKeys(ctx, pattern, "", visit)
+}
+
 // kind returns a key's type, or "none".
 func (s server) kind(ctx context.Context, key string) (string, error) {
 	kind, err := s.do(ctx, "TYPE", key).ToString()
 	return kind, s.blame(err)
+}
+
+// kinds is kind for many keys, each with its own error.
+func (s server) kinds(ctx context.Context, keys []string) []valkey.ValkeyResult {
+	cmds := make([]valkey.Completed, len(keys))
+	for i, key := range keys {
+		cmds[i] = s.Command("TYPE", key)
+	}
+	return s.Conn().DoMulti(ctx, cmds...)
 }
 
 // expiry returns when a key expires, in Unix milliseconds, or 0 for never.

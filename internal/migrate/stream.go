@@ -5,65 +5,83 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/valkey-io/valkey-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/admin"
+)
+
+// The streams being copied hold about maxStreamBytes between them, judged by their
+// last entries. A long one holds a quarter of that, in a few pages.
+const (
+	maxStreamBytes     = 16 << 20
+	entryOverheadBytes = 256
 )
 
 // errDiverged says that a stream on the destination is no earlier state of the
 // source's, so that appending cannot bring it up to date.
 var errDiverged = errors.New("the streams have diverged")
 
-// summarize stands for a stream's content in its fingerprint. Entries never
-// change, so any write, read by a group or acknowledgement shows in it.
-func summarize(stream admin.Stream, extent admin.Extent) []byte {
-	summary := fmt.Appendf(nil, "%d %v", extent.Length, extent.LastID)
-	for _, g := range stream.Groups {
+// streamFingerprint sums up an outline. Entries never change, so any write, read
+// by a group or acknowledgement shows in it.
+func streamFingerprint(o admin.Outline) fingerprint {
+	summary := fmt.Appendf(nil, "%d %v", o.Length, o.LastID)
+	for _, g := range o.Groups {
 		summary = fmt.Appendf(summary, " %q %v %d", g.Name, g.LastDeliveredID, g.Pending)
 	}
-	return summary
+	return newFingerprint("stream", summary, o.ExpiresMs)
 }
 
-// describe reads the groups before the extent. On a live stream the extent then
-// covers all that they have read, and a group's position errs towards
-// delivering an entry again rather than never.
-func (s server) describe(ctx context.Context, key string) (admin.Stream, admin.Extent, error) {
-	stream, err := s.Stream(ctx, key)
-	if err != nil {
-		return stream, admin.Extent{}, s.blame(err)
-	}
-	extent, err := s.Extent(ctx, key)
-	return stream, extent, s.blame(err)
+func (s server) outline(ctx context.Context, key string) (admin.Outline, error) {
+	o, err := s.Outline(ctx, key)
+	return o, s.blame(err)
 }
 
 // streamCopy is the work on one stream.
 type streamCopy struct {
 	*Migration
 	key    string
-	source admin.Stream
-	extent admin.Extent
+	source admin.Outline
 }
 
 func (m *Migration) copyStream(ctx context.Context, key string, t target) (err error) {
-	c := streamCopy{Migration: m, key: key}
-	if c.source, c.extent, err = m.from.describe(ctx, key); err != nil {
+	c := &streamCopy{Migration: m, key: key}
+	if c.source, err = m.from.outline(ctx, key); err != nil {
 		return err
 	}
-	if c.extent.Length > longStreamEntries {
-		m.longStreams <- struct{}{}
-		defer func() { <-m.longStreams }()
+	if !c.upToDate(t) {
+		if err := c.update(ctx, t); err != nil {
+			return err
+		}
 	}
-	if err := m.claim(ctx, key, t); err != nil {
+	return c.nameOmissions(ctx)
+}
+
+// upToDate reports whether an earlier copy needs no write. An outline does not
+// show who owns which pending entry, so a stream with groups always does.
+func (c *streamCopy) upToDate(t target) bool {
+	from, to := c.source, t.outline
+	from.DedupIDs = to.DedupIDs
+	return t.kind == "stream" && t.recorded == t.actual && len(from.Groups)+len(to.Groups) == 0 &&
+		from.Extent == to.Extent && from.ExpiresMs == to.ExpiresMs && sameEntry(from.LastEntry, to.LastEntry)
+}
+
+func (c *streamCopy) update(ctx context.Context, t target) error {
+	held := min(c.source.Length*int64(entryOverheadBytes+c.source.LastEntry.Fields.Size()), maxStreamBytes/4)
+	if err := c.streamBytes.Acquire(ctx, held); err != nil {
 		return err
 	}
-	err = errDiverged
+	defer c.streamBytes.Release(held)
+	if err := c.claim(ctx, c.key, t); err != nil {
+		return err
+	}
+	err := errDiverged
 	if t.kind == "stream" {
-		err = c.catchUp(ctx, t.recorded == t.actual)
+		err = c.catchUp(ctx, t.outline, t.recorded == t.actual)
 	}
 	if errors.Is(err, errDiverged) {
-		err = c.copyAfresh(ctx)
+		err = c.copyAfresh(ctx, t.kind != "none")
 	}
 	if err != nil {
 		return err
@@ -71,43 +89,40 @@ func (m *Migration) copyStream(ctx context.Context, key string, t target) (err e
 	if err := c.copyState(ctx); err != nil {
 		return err
 	}
-	c.nameOmissions()
 	return c.seal(ctx)
 }
 
-func (c streamCopy) copyAfresh(ctx context.Context) error {
+func (c *streamCopy) copyAfresh(ctx context.Context, replace bool) error {
+	if replace {
+		if err := c.to.run(ctx, "DEL", c.key); err != nil {
+			return err
+		}
+	}
+	if added, err := c.appendAfter(ctx, admin.ID{}); err != nil || added > 0 {
+		return err
+	}
 	// Only XGROUP CREATE makes a stream that has never had an entry.
-	err := c.to.pipeline(ctx, []valkey.Completed{
-		c.to.Command("DEL", c.key),
+	return c.to.pipeline(ctx, []valkey.Completed{
 		c.to.Command("XGROUP CREATE", c.key, "migrate", "0", "MKSTREAM"),
 		c.to.Command("XGROUP DESTROY", c.key, "migrate"),
 	})
-	if err != nil {
-		return err
-	}
-	_, err = c.appendAfter(ctx, admin.ID{})
-	return err
 }
 
 // catchUp updates an earlier copy, and leaves it with no groups. If that copy
 // was verified and is intact, its entries are read again only when the lengths
 // show that some have been deleted from the source.
-func (c streamCopy) catchUp(ctx context.Context, intact bool) error {
-	old, oldExtent, err := c.to.describe(ctx, c.key)
-	if err != nil {
-		return err
-	}
-	if oldExtent.LastID.Compare(c.extent.LastID) > 0 || oldExtent.MaxDeletedID.Compare(c.extent.MaxDeletedID) > 0 {
+func (c *streamCopy) catchUp(ctx context.Context, old admin.Outline, intact bool) error {
+	if old.LastID.Compare(c.source.LastID) > 0 || old.MaxDeletedID.Compare(c.source.MaxDeletedID) > 0 {
 		return errDiverged
 	}
 	cmds := []valkey.Completed{c.to.Command("PERSIST", c.key)}
 	for _, g := range old.Groups {
 		cmds = append(cmds, c.to.Command("XGROUP DESTROY", c.key, g.Name))
 	}
-	if c.extent.Length == 0 {
+	if c.source.Length == 0 {
 		cmds = append(cmds, c.to.Command("XTRIM", c.key, "MAXLEN", "0"))
 	} else {
-		cmds = append(cmds, c.to.Command("XTRIM", c.key, "MINID", c.extent.FirstID.String()))
+		cmds = append(cmds, c.to.Command("XTRIM", c.key, "MINID", c.source.FirstID.String()))
 	}
 	if err := c.to.pipeline(ctx, cmds); err != nil {
 		return err
@@ -126,50 +141,48 @@ func (c streamCopy) catchUp(ctx context.Context, intact bool) error {
 	} else if err != nil {
 		return err
 	}
-	added, err := c.appendAfter(ctx, oldExtent.LastID)
-	if err != nil || intact && kept+added == c.extent.Length {
+	added, err := c.appendAfter(ctx, old.LastID)
+	if err != nil || intact && kept+added == c.source.Length {
 		return err
 	}
-	return c.reconcile(ctx, oldExtent.LastID)
+	return c.reconcile(ctx, old.LastID)
 }
 
 // appendAfter copies and verifies the entries above an ID. Reading, writing and
 // reading back work on successive pages at once.
-func (c streamCopy) appendAfter(ctx context.Context, after admin.ID) (added int64, err error) {
-	if after == c.extent.LastID {
+func (c *streamCopy) appendAfter(ctx context.Context, after admin.ID) (added int64, err error) {
+	if after == c.source.LastID {
 		return 0, nil
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	written := make(chan []admin.Entry)
-	group.Go(func() error {
-		defer close(written)
-		for page, err := range c.from.Pages(ctx, c.key, after.Next(), c.extent.LastID) {
-			if err != nil {
-				return c.from.blame(err)
-			}
-			if err := c.to.addEntries(ctx, c.key, page); err != nil {
-				return err
-			}
-			select {
-			case written <- page:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+	var verifying sync.WaitGroup
+	var verdict error
+	defer verifying.Wait()
+	for page, err := range c.from.Pages(ctx, c.key, after.Next(), c.source.LastID) {
+		if err != nil {
+			return 0, c.from.blame(err)
 		}
-		return nil
-	})
-	group.Go(func() error {
-		for page := range written {
-			if err := c.to.holds(ctx, c.key, page); err != nil {
-				return err
-			}
-			added += int64(len(page))
-			c.entries.Add(int64(len(page)))
+		if err := c.to.addEntries(ctx, c.key, page); err != nil {
+			return 0, err
 		}
-		return nil
-	})
-	err = group.Wait()
-	return added, err
+		if verifying.Wait(); verdict != nil {
+			return 0, verdict
+		}
+		added += int64(len(page))
+		if page[len(page)-1].ID == c.source.LastID {
+			return added, c.verify(ctx, page)
+		}
+		verifying.Go(func() { verdict = c.verify(ctx, page) })
+	}
+	verifying.Wait()
+	return added, verdict
+}
+
+func (c *streamCopy) verify(ctx context.Context, page []admin.Entry) error {
+	err := c.to.holds(ctx, c.key, page)
+	if err == nil {
+		c.entries.Add(int64(len(page)))
+	}
+	return err
 }
 
 func (s server) addEntries(ctx context.Context, key string, page []admin.Entry) error {
@@ -200,7 +213,7 @@ func sameEntry(a, b admin.Entry) bool { return a.ID == b.ID && slices.Equal(a.Fi
 
 // reconcile compares the two streams up to an ID. It deletes the entries that
 // only the destination has, and returns errDiverged for any other difference.
-func (c streamCopy) reconcile(ctx context.Context, last admin.ID) error {
+func (c *streamCopy) reconcile(ctx context.Context, last admin.ID) error {
 	var from admin.ID
 	for page, err := range c.to.Pages(ctx, c.key, from, last) {
 		if err != nil {
@@ -240,9 +253,9 @@ func (c streamCopy) reconcile(ctx context.Context, last admin.ID) error {
 }
 
 // copyState sets the counters that lag is computed from, then the groups.
-func (c streamCopy) copyState(ctx context.Context) error {
-	err := c.to.run(ctx, "XSETID", c.key, c.extent.LastID.String(),
-		"ENTRIESADDED", itoa(c.extent.EntriesAdded), "MAXDELETEDID", c.extent.MaxDeletedID.String())
+func (c *streamCopy) copyState(ctx context.Context) error {
+	err := c.to.run(ctx, "XSETID", c.key, c.source.LastID.String(),
+		"ENTRIESADDED", itoa(c.source.EntriesAdded), "MAXDELETEDID", c.source.MaxDeletedID.String())
 	if err != nil {
 		return err
 	}
@@ -255,43 +268,48 @@ func (c streamCopy) copyState(ctx context.Context) error {
 }
 
 // seal checks the copy's outline, sets its expiry and records it.
-func (c streamCopy) seal(ctx context.Context) error {
-	stream, extent, err := c.to.describe(ctx, c.key)
+func (c *streamCopy) seal(ctx context.Context) error {
+	made, err := c.to.outline(ctx, c.key)
 	if err != nil {
 		return err
 	}
 	samePosition := func(a, b admin.Group) bool { return a.Name == b.Name && a.LastDeliveredID == b.LastDeliveredID }
-	if extent.LastID != c.extent.LastID || extent.Length > c.extent.Length || !slices.EqualFunc(stream.Groups, c.source.Groups, samePosition) {
+	if made.LastID != c.source.LastID || made.Length > c.source.Length || !slices.EqualFunc(made.Groups, c.source.Groups, samePosition) {
 		return errMismatch
 	}
-	expiry, err := c.from.expiry(ctx, c.key)
-	if err != nil {
+	// Its writers may have put the expiry off during a long copy.
+	if c.source.ExpiresMs != 0 {
+		if made.ExpiresMs, err = c.from.expiry(ctx, c.key); err != nil {
+			return err
+		}
+	}
+	if err := c.to.setExpiry(ctx, c.key, made.ExpiresMs); err != nil {
 		return err
 	}
-	if err := c.to.setExpiry(ctx, c.key, expiry); err != nil {
-		return err
-	}
-	return c.ledger.record(ctx, c.key, newFingerprint("stream", summarize(stream, extent), expiry))
+	return c.ledger.record(ctx, c.key, streamFingerprint(made))
 }
 
 // nameOmissions names the state that standard commands cannot carry. Settings
 // that act by themselves are not copied even to Weir, where they would change
 // the copy before the cut-over.
-func (c streamCopy) nameOmissions() {
-	if c.extent.DedupIDs > 0 {
-		c.note(c.key, "its memory of %s, so a producer's retry can add a duplicate", admin.Plural(c.extent.DedupIDs, "IDMP ID", "IDMP IDs"))
+func (c *streamCopy) nameOmissions(ctx context.Context) error {
+	if c.source.DedupIDs > 0 {
+		c.note(c.key, "its memory of %s, so a producer's retry can add a duplicate", admin.Plural(c.source.DedupIDs, "IDMP ID", "IDMP IDs"))
 	}
-	w := c.source.Weir
-	if w == nil {
-		return
+	if !c.from.IsWeir() {
+		return nil
 	}
-	if w.Scheduled > 0 {
-		c.omit(c.key, "%s: run again once they are due", admin.Plural(w.Scheduled, "scheduled entry", "scheduled entries"))
+	stream, err := c.from.Stream(ctx, c.key)
+	if err != nil {
+		return c.from.blame(err)
 	}
-	if w.Retention != (admin.Retention{}) {
+	if n := stream.Weir.Scheduled; n > 0 {
+		c.omit(c.key, "%s: run again once they are due", admin.Plural(n, "scheduled entry", "scheduled entries"))
+	}
+	if stream.Weir.Retention != (admin.Retention{}) {
 		c.note(c.key, "its retention")
 	}
-	for _, g := range c.source.Groups {
+	for _, g := range stream.Groups {
 		if g.Weir.Waiting > 0 {
 			c.omit(c.key, "group %q would skip %s, redriven or held back by ORDERBY: let it catch up, then run again",
 				g.Name, admin.Plural(g.Weir.Waiting, "waiting entry", "waiting entries"))
@@ -300,4 +318,5 @@ func (c streamCopy) nameOmissions() {
 			c.note(c.key, "the policy of group %q", g.Name)
 		}
 	}
+	return nil
 }

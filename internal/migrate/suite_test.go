@@ -18,7 +18,7 @@ func suite(t *testing.T, fromURL, toURL string) {
 	from, to := open(t, fromURL), open(t, toURL)
 	for name, run := range map[string]func(pair){
 		"types": types, "groups": groups, "rerun": rerun, "guard": guard,
-		"trimmed": trimmed, "resume": resume, "random": random, "self": self,
+		"trimmed": trimmed, "resume": resume, "random": random, "many": many, "self": self,
 	} {
 		t.Run(name, func(t *testing.T) {
 			from.t, to.t = t, t
@@ -123,6 +123,26 @@ func trimmed(p pair) {
 	totals, omissions := p.migrate(false)
 	p.expect(totals, "{1 3 1 3 0 0}")
 	p.expect(omissions, `k:trimmed: 2 pending entries of group "g", already trimmed or deleted on the source`)
+}
+
+// many has more keys than are copied at once. Its second run must see changes
+// that leave a stream's length and last ID as they were.
+func many(p pair) {
+	p.from.repeat(1500, "XADD k:many:# 1-0 n #")
+	totals, _ := p.migrate(false)
+	p.expect(totals, "{1500 1500 0 0 0 0}")
+	p.from.script(`
+		PEXPIREAT k:many:1 4102444800000
+		XSETID k:many:2 1-0 ENTRIESADDED 7
+		DEL k:many:3
+		XADD k:many:3 1-0 n other
+		XGROUP CREATE k:many:4 g 0
+		DEL k:many:5`)
+	totals, _ = p.migrate(false)
+	p.expect(totals, "{1499 1 1 0 1 0}")
+	for _, pattern := range []string{"k:many:?", "k:many:*00"} {
+		p.expect(p.to.state(pattern), p.from.state(pattern))
+	}
 }
 
 // resume interrupts a run once it has copied some entries.

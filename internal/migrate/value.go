@@ -11,10 +11,10 @@ import (
 )
 
 // One read asks for pageElements of a collection, or pageBytes of a string.
-// One write carries about pageBytes at most.
+// One write carries about pageBytes at most. Each of keysAtOnce can hold a page.
 const (
 	pageElements = 256
-	pageBytes    = 1 << 20
+	pageBytes    = 256 << 10
 )
 
 type pageFunc func(args []string) error
