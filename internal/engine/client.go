@@ -19,6 +19,9 @@ const (
 
 	// A turn that has run this long lets the others in.
 	maxTurn = 2 * time.Millisecond
+
+	// Clients share a turn for this long. Then their replies must go out.
+	sharedTurn = 20 * time.Microsecond
 )
 
 // The reasons why Connect refuses a connection.
@@ -143,17 +146,32 @@ func (e *Engine) stopListening(c *Client) {
 	e.untrack(c)
 }
 
-// Feed runs a client's input, which it does not keep. It appends to flush the
-// connections that the caller must flush. The caller must also call StartCommit
-// or TakeLocalCommit, but may feed other clients first so that they share a sync.
-func (e *Engine) Feed(c *Client, input []byte, flush []Conn) []Conn {
+// Input is what a client has sent.
+type Input struct {
+	Client *Client
+	Data   []byte
+}
+
+// Feed runs the first input, and as many more as make a short turn, and returns
+// how many that was. It keeps none of them. It appends to flush the connections
+// that the caller must flush. The caller must also call StartCommit or
+// TakeLocalCommit, but may feed more first so that they share a sync.
+func (e *Engine) Feed(inputs []Input, flush []Conn) (fed int, _ []Conn) {
 	e.lock()
 	defer e.mu.Unlock()
-	e.stats.InputBytes += int64(len(input))
-	c.LastActiveMs = e.keys.NowMs
 	if e.keys.NowMs >= e.armedMs {
 		e.runTimers()
 	}
+	for began := e.elapsed; fed < len(inputs) && e.elapsed-began < sharedTurn; fed++ {
+		e.receive(inputs[fed].Client, inputs[fed].Data)
+		e.runWoken()
+	}
+	return fed, e.endTurn(flush)
+}
+
+func (e *Engine) receive(c *Client, input []byte) {
+	e.stats.InputBytes += int64(len(input))
+	c.LastActiveMs = e.keys.NowMs
 	switch {
 	case len(c.input) == 0:
 		e.process(c, input, false)
@@ -163,7 +181,6 @@ func (e *Engine) Feed(c *Client, input []byte, flush []Conn) []Conn {
 	default:
 		e.process(c, append(c.input, input...), true)
 	}
-	return e.endTurn(flush)
 }
 
 // EndInput notes that the peer will send no more. What it has sent is still

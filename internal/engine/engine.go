@@ -185,15 +185,20 @@ func (e *Engine) unlock() {
 // endTurn finishes the work that a turn has set off, and appends to flush the
 // connections that have something to write.
 func (e *Engine) endTurn(flush []Conn) []Conn {
+	e.runWoken()
+	e.forgetSharedMessages()
+	flush = e.handOver(flush)
+	e.armTimer()
+	return flush
+}
+
+// runWoken serves the clients whose wait is over, and the rest of their input.
+func (e *Engine) runWoken() {
 	for e.settle(); len(e.runnable) > 0; e.settle() {
 		c := e.runnable[0]
 		e.runnable[0], e.runnable = nil, e.runnable[1:]
 		e.process(c, c.input, true)
 	}
-	e.forgetSharedMessages()
-	flush = e.handOver(flush)
-	e.armTimer()
-	return flush
 }
 
 // settle passes on the news of changed keys, and serves the clients blocked on them.

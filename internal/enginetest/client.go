@@ -55,7 +55,8 @@ func (c *Client) Send(args ...string) { c.SendRaw(resptest.Encode(args...)) }
 
 // SendRaw is Send for bytes of the protocol, which make one turn.
 func (c *Client) SendRaw(input string) {
-	engine.FlushAll(c.engine.Feed(c.Client, []byte(input), nil))
+	_, flush := c.engine.Feed([]engine.Input{{Client: c.Client, Data: []byte(input)}}, nil)
+	engine.FlushAll(flush)
 	c.engine.StartCommit()
 }
 

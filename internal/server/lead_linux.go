@@ -1,6 +1,7 @@
 package server
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -15,8 +16,12 @@ const (
 	quickBytes = 16 << 10
 	quickSync  = 250 * time.Microsecond
 
-	// Should such a sync stall after all, the standby notices within twice this.
-	watchMs = 1
+	// Should such a sync stall after all, the standby takes over within twice this.
+	watch = time.Millisecond
+
+	// The Go runtime preempts a goroutine that has not yielded for 10 ms, and then
+	// wakes a thread every 20 µs for a while to see whether it must again.
+	yieldEvery = 5 * time.Millisecond
 
 	// A commit waits this long for the next client that the last one answered. If
 	// none comes, so many commits do not wait at all.
@@ -30,31 +35,36 @@ const (
 // which takes over. So a lone client is served by one thread from request to
 // reply, and a slow disk holds up nobody who is not waiting for it.
 type lead struct {
-	standby  int           // an epoll that can watch the poller's
-	vacancy  atomic.Uint64 // the commit for which the lead is vacant, or zero
-	commits  atomic.Uint64
-	watching atomic.Bool // the standby looks at the vacancy unprompted
+	standby  int          // an epoll that can watch the poller's
+	alarm    int          // a timerfd that wakes the standby
+	alarmAt  atomic.Int64 // never later than it rings
+	vacant   atomic.Bool
 	syncTime atomic.Int64
 
 	// The leader's alone.
+	commits   uint64
 	awaited   int // clients that the last commit answered, and that have not been back
 	impatient int
+	yieldedAt time.Duration
 }
+
+var epoch = time.Now()
+
+func (*lead) now() time.Duration { return time.Since(epoch) }
 
 func (p *poller) run(leading bool) {
 	var flush []engine.Conn
 	for (leading || p.awaitLead()) && p.gather() {
 		leading = true
 		for commit, ok := p.engine.TakeLocalCommit(); ok; commit, ok = p.engine.TakeLocalCommit() {
-			number := p.commits.Add(1)
-			armed := leading && p.vacate(number, &commit)
+			armed := leading && p.vacate(&commit)
 			commit.Write()
 			p.syncTime.Store((7*p.syncTime.Load() + int64(min(commit.Took, 4*quickSync))) / 8)
-			if leading = p.vacancy.Swap(0) != 0; leading && armed {
+			if leading = p.vacant.Swap(false); leading && armed {
 				_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, 0)
 			}
 			if flush = commit.Finish(flush); leading && !armed {
-				p.await(number, flush)
+				p.await(flush)
 			}
 			flush = engine.FlushAll(flush)
 		}
@@ -62,56 +72,56 @@ func (p *poller) run(leading bool) {
 }
 
 // vacate reports whether it has had input wake the standby.
-func (p *poller) vacate(number uint64, commit *engine.Commit) (armed bool) {
+func (p *poller) vacate(commit *engine.Commit) (armed bool) {
 	p.unflushed, p.awaited = engine.FlushAll(p.unflushed), 0
-	p.vacancy.Store(number)
+	p.commits++
+	p.vacant.Store(true)
 	quick := len(commit.Data) < quickBytes && time.Duration(p.syncTime.Load()) < quickSync
-	if quick && !commit.Subscribers && p.watching.Load() {
+	if quick && !commit.Subscribers {
+		p.putOffAlarm()
 		return false
 	}
 	_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLIN|unix.EPOLLONESHOT)
 	return true
 }
 
-// awaitLead reports false if the poller is closing. It keeps watch for as long
-// as commits follow one another.
+// putOffAlarm makes sure that the alarm is still to ring, and not too soon. While
+// quick commits follow one another it never does, so the standby sleeps.
+func (p *poller) putOffAlarm() {
+	if now := p.now(); time.Duration(p.alarmAt.Load()) < now+watch {
+		p.alarmAt.Store(int64(now + 2*watch))
+		_ = unix.TimerfdSettime(p.alarm, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(2 * watch))}, nil)
+	}
+}
+
+// awaitLead reports false if the poller is closing.
 func (p *poller) awaitLead() bool {
-	p.watching.Store(true)
-	events, seen := make([]unix.EpollEvent, 1), uint64(0)
-	for timeoutMs := watchMs; ; {
-		prompted := wait(p.standby, events, timeoutMs)
-		if len(prompted) > 0 && int(prompted[0].Fd) == p.stop {
+	for events := make([]unix.EpollEvent, 1); ; {
+		if woken := wait(p.standby, events, -1); len(woken) > 0 && int(woken[0].Fd) == p.stop {
 			return false
 		}
-		latest := p.commits.Load()
-		if len(prompted) == 0 && latest == seen {
-			// In this order, a leader that counts on the watch is still seen.
-			p.watching.Store(false)
-			timeoutMs = -1
-		}
-		if (len(prompted) > 0 || latest == seen) && p.vacancy.Swap(0) != 0 {
+		if p.vacant.Swap(false) {
 			return true
 		}
-		seen = latest
 	}
 }
 
 // await notes the clients that a commit has just answered.
-func (p *poller) await(number uint64, answered []engine.Conn) {
+func (p *poller) await(answered []engine.Conn) {
 	if p.impatient > 0 {
 		p.impatient--
 		return
 	}
 	for _, c := range answered {
 		if own, ok := c.(*conn); ok && own.server.poller == p {
-			own.answeredBy = number
+			own.answeredBy = p.commits
 			p.awaited++
 		}
 	}
 }
 
 func (p *poller) heardFrom(c *conn) {
-	if p.awaited > 0 && c.answeredBy == p.commits.Load() {
+	if p.awaited > 0 && c.answeredBy == p.commits {
 		c.answeredBy = 0
 		p.awaited--
 	}
@@ -121,12 +131,16 @@ func (p *poller) heardFrom(c *conn) {
 // coming back: one that misses a sync by a moment waits a whole one for the next.
 // It reports false if the poller is closing.
 func (p *poller) gather() bool {
-	served := p.round(true)
-	began := time.Now()
-	for last := time.Duration(0); served >= 0 && p.awaited > 0; {
+	if now := p.now(); now-p.yieldedAt > yieldEvery {
+		p.yieldedAt = now
+		runtime.Gosched()
+	}
+	open := p.serveRound(true)
+	began := p.now()
+	for last := time.Duration(0); open && p.awaited > 0; {
 		before := p.awaited
-		served = p.round(false)
-		switch now := time.Since(began); {
+		open = p.serveRound(false)
+		switch now := p.now() - began; {
 		case p.awaited < before && now < quickSync:
 			last = now
 		case now-last > gatherGap || now >= quickSync:
@@ -135,5 +149,5 @@ func (p *poller) gather() bool {
 			}
 		}
 	}
-	return served >= 0
+	return open
 }

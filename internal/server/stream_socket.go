@@ -48,7 +48,7 @@ func (s *streamSocket) read() {
 	for s.awaitTurn() {
 		n, err := s.nc.Read(buf)
 		if n > 0 {
-			flush = e.Feed(s.conn.client, buf[:n], flush[:0])
+			_, flush = e.Feed([]engine.Input{{Client: s.conn.client, Data: buf[:n]}}, flush)
 			e.StartCommit()
 			flush = engine.FlushAll(flush)
 		}
