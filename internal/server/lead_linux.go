@@ -23,9 +23,9 @@ const (
 	// wakes a thread every 20 µs for a while to see whether it must again.
 	yieldEvery = 5 * time.Millisecond
 
-	// A commit waits this long for the next client that the last one answered. If
-	// none comes, so many commits do not wait at all.
-	gatherGap        = 25 * time.Microsecond
+	// A commit waits at most this long for the next client that the last one
+	// answered. If none comes, so many commits do not wait at all.
+	maxGatherGap     = 25 * time.Microsecond
 	impatientCommits = 32
 )
 
@@ -129,22 +129,25 @@ func (p *poller) heardFrom(c *conn) {
 
 // gather runs a round, and then more while clients that were just answered keep
 // coming back: one that misses a sync by a moment waits a whole one for the next.
+// The wait holds up all who are back, so the more they are, the shorter it is.
 // It reports false if the poller is closing.
 func (p *poller) gather() bool {
 	if now := p.now(); now-p.yieldedAt > yieldEvery {
 		p.yieldedAt = now
 		runtime.Gosched()
 	}
+	answered := p.awaited
 	open := p.serveRound(true)
 	began := p.now()
 	for last := time.Duration(0); open && p.awaited > 0; {
 		before := p.awaited
 		open = p.serveRound(false)
+		gap := min(maxGatherGap, time.Duration(p.syncTime.Load())/time.Duration(1+answered-p.awaited))
 		switch now := p.now() - began; {
 		case p.awaited < before && now < quickSync:
 			last = now
-		case now-last > gatherGap || now >= quickSync:
-			if p.awaited = 0; last == 0 {
+		case now-last > gap || now >= quickSync:
+			if p.awaited = 0; last == 0 && gap == maxGatherGap {
 				p.impatient = impatientCommits
 			}
 		}

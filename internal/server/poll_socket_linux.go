@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -117,7 +118,7 @@ func (s *pollSocket) writeOnce(buffers [][]byte) (int, error) {
 // transfer is a read or a write that cannot block, so the Go scheduler need not
 // be told of it.
 func transfer(call uintptr, fd int, buf []byte, flags uintptr) (int, error) {
-	n, _, errno := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)), flags, 0, 0)
+	n, _, errno := syscall.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)), flags, 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}
