@@ -7,7 +7,10 @@ import (
 	"github.com/weir/weir/internal/keyspace"
 )
 
-const never = keyspace.Never
+const (
+	never         = keyspace.Never
+	simulatedTick = 5 * time.Microsecond
+)
 
 // clock is the engine's sense of time. One timer stands for everything that
 // is due, so an idle engine does not run at all.
@@ -25,12 +28,19 @@ type clock struct {
 }
 
 func (e *Engine) readClock() {
-	e.elapsed = time.Since(e.epoch)
+	e.tick()
 	e.keys.NowMs, e.readAt = e.now().UnixMilli(), e.elapsed
 }
 
-// tick follows each command.
-func (e *Engine) tick() { e.elapsed = time.Since(e.epoch) }
+// tick follows each command. Under a test's clock each takes the same time, so
+// that the load on the machine does not decide where a turn ends.
+func (e *Engine) tick() {
+	if e.timer == nil {
+		e.elapsed += simulatedTick
+		return
+	}
+	e.elapsed = time.Since(e.epoch)
+}
 
 // tickAfter is tick, except that a streak of small commands is timed a few at a
 // time: reading the clock would be a sixth of their cost.
