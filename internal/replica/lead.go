@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/weir/weir/internal/codec"
@@ -30,6 +31,7 @@ type handover struct {
 	to        uint64 // a Raft identity, or zero for the best
 	untilTick uint64 // when it is given up
 	asked     bool
+	order     *pb.Message // to the successor, to campaign, once Raft has sent it
 }
 
 // await is a WAIT command.
@@ -129,8 +131,14 @@ func (r *run) readProgress() {
 func (r *run) tickLeader() {
 	r.readProgress()
 	r.tendMembers()
-	if r.leadership != nil {
-		r.publishStatus()
+	if r.leadership == nil {
+		return
+	}
+	r.publishStatus()
+	// Raft gives the order once. It can be lost, and a successor ignores it while
+	// a change of membership is yet to be applied.
+	if h := r.leadership.handover; h != nil && h.order != nil {
+		r.send([]*pb.Message{h.order}, false)
 	}
 }
 

@@ -168,9 +168,14 @@ func (r *run) handle(rd raft.Ready) error {
 	}
 	r.raft.Advance(rd)
 	for _, m := range rd.Messages {
-		if m.GetType() == pb.MsgSnap {
+		switch m.GetType() {
+		case pb.MsgSnap:
 			// Raft then keeps asking, until the follower has fetched what it needs.
 			r.raft.ReportSnapshot(m.GetTo(), raft.SnapshotFailure)
+		case pb.MsgTimeoutNow:
+			if l := r.leadership; l != nil && l.handover != nil {
+				l.handover.order = m
+			}
 		}
 	}
 	if l := r.leadership; l != nil {

@@ -145,6 +145,7 @@ type network struct {
 	cut      [members + 1][members + 1]bool
 	lossRate float64
 	maxDelay int
+	drop     func(replica.Message) bool // if set, picks further messages to lose
 	inFlight [members + 1][]packet
 }
 
@@ -154,6 +155,9 @@ type packet struct {
 }
 
 func (n *network) send(from, to *member, message replica.Message) {
+	if n.drop != nil && n.drop(message) {
+		return
+	}
 	data, err := message.Append(nil)
 	if err != nil {
 		n.sim.fatalf("%v", err)

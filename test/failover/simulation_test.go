@@ -9,6 +9,9 @@ import (
 	"testing/cryptotest"
 	"time"
 
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/weir/weir/internal/command"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/enginetest"
 	"github.com/weir/weir/internal/replica"
@@ -77,6 +80,25 @@ func TestNothingConfirmedIsLostWhateverFails(t *testing.T) {
 	t.Log(counts)
 }
 
+func TestHandoverOutlastsALostMessage(t *testing.T) {
+	cryptotest.SetGlobalRandom(t, 1)
+	s := &simulation{t: t, seed: 1, random: rand.New(rand.NewPCG(1, 2)), table: command.Table(), counts: map[string]int{}}
+	s.form()
+	successor, lost := s.members[s.admin.member.id%3], false
+	s.network.drop = func(m replica.Message) bool {
+		drop := !lost && m.Raft.GetType() == pb.MsgTimeoutNow
+		lost = lost || drop
+		return drop
+	}
+	s.read("WEIR.CLUSTER", "TRANSFER", fmt.Sprint(successor.id))
+	for range 8 * stepsPerTick { // an election would take at least ten ticks
+		s.step()
+	}
+	if !lost || successor.route.Engine == nil {
+		t.Errorf("message lost: %v; node %d has the route %+v", lost, successor.id, successor.route)
+	}
+}
+
 func (s *simulation) fatalf(format string, args ...any) {
 	s.t.Helper()
 	s.t.Fatalf("-seed %d -seeds 1, at step %d: %s", s.seed, s.now, fmt.Sprintf(format, args...))
@@ -93,7 +115,8 @@ func (s *simulation) after(steps int, run func()) {
 
 func (s *simulation) byAddress(addr string) *member { return s.members[addr[len(addr)-1]-'1'] }
 
-func (s *simulation) run() {
+// form starts the machines, and waits until their cluster has a stream with a group.
+func (s *simulation) form() {
 	s.network.sim, s.admin = s, &client{sim: s}
 	s.checkpointSize = []string{"8kb", "48kb"}[s.random.IntN(2)]
 	for id := 1; id <= members; id++ {
@@ -111,6 +134,10 @@ func (s *simulation) run() {
 		}
 	}
 	s.await("a group", func(reply resptest.Value) bool { return reply.Kind != resptest.Closed }, "XGROUP", "CREATE", "s", "g", "0", "MKSTREAM")
+}
+
+func (s *simulation) run() {
+	s.form()
 	if s.seed%2 == 1 {
 		s.await("fourth member", func(resptest.Value) bool { return true }, "WEIR.CLUSTER", "ADD", "4="+address(4))
 	}
