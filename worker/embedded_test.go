@@ -3,15 +3,16 @@ package worker_test
 import (
 	"context"
 	"log/slog"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/weirtest"
 	"github.com/weir/weir/worker"
 )
@@ -51,13 +52,11 @@ func TestDeadLettersAreTheServers(t *testing.T) {
 
 func TestRestart(t *testing.T) {
 	t.Parallel()
-	options := weir.Options{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}
+	settings := map[string]string{"port": strconv.Itoa(testenv.FreePort(t))}
+	options := weir.Options{Dir: t.TempDir(), Settings: settings, Logger: slog.New(slog.DiscardHandler)}
 	broker, err := weir.Open(options)
 	must(t, err)
 	t.Cleanup(func() { broker.Close() })
-	_, port, err := net.SplitHostPort(broker.Addr())
-	must(t, err)
-	options.Settings = map[string]string{"port": port}
 
 	e := newEnv(t, broker.URL())
 	messages := e.collect(e.topic(), worker.Config{})

@@ -57,8 +57,7 @@ func TestIntegrationCluster(t *testing.T) {
 		e := newEnv(t, cluster.URL())
 		rideOut(e, func(stream string, _ func()) {
 			primary, _ := cluster.Shard(stream)
-			primary.AwaitReplica()
-			primary.Kill()
+			cluster.FailOver(primary)
 		})
 	})
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,8 +32,11 @@ func openDir(t *testing.T, dir string) *weir.Broker {
 
 func TestBackupThroughEveryMemberUnderWrites(t *testing.T) {
 	t.Parallel()
-	peers := fmt.Sprintf("1=127.0.0.1:%d,2=127.0.0.1:%d", testenv.FreePort(t), testenv.FreePort(t))
-	members := []*weir.Broker{weirtest.Start(t, "node-id", "1", "peers", peers), weirtest.Start(t, "node-id", "2", "peers", peers)}
+	var members []*weir.Broker
+	peers := testenv.Peers(t, 2)
+	for _, node := range []string{"1", "2"} {
+		members = append(members, weirtest.Start(t, "node-id", node, "peers", peers, "election-timeout", testenv.CalmElectionMs))
+	}
 	for _, m := range members {
 		if !eventually(func() bool { return exec.Command("weir", "add", "before", "f", "v", "--url", m.URL()).Run() == nil }) {
 			t.Fatal("the cluster does not form")

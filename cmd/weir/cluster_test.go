@@ -16,7 +16,7 @@ func TestClusterVerbs(t *testing.T) {
 	single, peers := weirtest.Start(t).URL(), testenv.Peers(t, 3)
 	var url string
 	for node := range 3 {
-		url = weirtest.Start(t, "node-id", fmt.Sprint(node+1), "peers", peers, "election-timeout", "1500").URL()
+		url = weirtest.Start(t, "node-id", fmt.Sprint(node+1), "peers", peers, "election-timeout", testenv.CalmElectionMs).URL()
 	}
 	testenv.AwaitLeader(t, strings.TrimPrefix(url, "redis://"), 3)
 	for _, step := range []struct {

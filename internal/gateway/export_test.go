@@ -5,13 +5,11 @@ import (
 	"time"
 )
 
-// RequestTimeout is how long StartQuick gives a request to arrive.
-const RequestTimeout = 2 * time.Second
-
-// StartQuick is Start on a given listener, with short intervals.
-func StartQuick(o Options, l net.Listener) (*Gateway, error) {
+// StartQuick is Start on a given listener, with short intervals and a given time
+// for a request to arrive.
+func StartQuick(o Options, l net.Listener, requestTimeout time.Duration) (*Gateway, error) {
 	quick := timing{
-		header: RequestTimeout, request: RequestTimeout,
+		header: requestTimeout, request: requestTimeout,
 		heartbeat: 100 * time.Millisecond, recheck: 100 * time.Millisecond, linger: 200 * time.Millisecond,
 	}
 	return start(o, quick, []net.Listener{l})

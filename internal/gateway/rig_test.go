@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -38,6 +39,8 @@ type rig struct {
 	client    *http.Client
 	url       string
 	login     httpaccess.Credentials // for token holders
+
+	requestTimeout time.Duration // zero for patience
 }
 
 func newRig(t *testing.T, serverURL string) *rig {
@@ -63,7 +66,7 @@ func (r *rig) start(settings ...string) {
 	must(r, err)
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	must(r, err)
-	r.gateway, err = gateway.StartQuick(o, l)
+	r.gateway, err = gateway.StartQuick(o, l, cmp.Or(r.requestTimeout, patience))
 	must(r, err)
 	r.Cleanup(r.gateway.Close)
 	r.Cleanup(r.client.CloseIdleConnections)

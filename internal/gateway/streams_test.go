@@ -121,6 +121,8 @@ func badInput(r *rig) {
 // slowRequest checks that a request has limited time to arrive, and that the
 // limit does not cut short one that has arrived.
 func slowRequest(r *rig) {
+	r.requestTimeout = 3 * time.Second
+	r.start()
 	stall := func(text string) net.Conn {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(r.url, "http://"))
 		must(r, err)
@@ -132,7 +134,7 @@ func slowRequest(r *rig) {
 	}
 	const head = "POST /v1/streams/stalled HTTP/1.1\r\nHost: localhost\r\n"
 	inHeaders, inBody := stall(head), stall(head+"Content-Length: 100\r\n\r\n"+`{"a":1}`)
-	wait, began := gateway.RequestTimeout+200*time.Millisecond, time.Now()
+	wait, began := r.requestTimeout+200*time.Millisecond, time.Now()
 	like(r, r.call("GET /v1/streams/stalled?after=0&wait="+wait.String(), ""), `200 {"entries":[],"cursor":"…"}`)
 	if time.Since(began) < wait {
 		r.Errorf("the poll ended before its wait of %v", wait)

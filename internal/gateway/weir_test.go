@@ -57,13 +57,13 @@ func TestBrokersOwnPort(t *testing.T) {
 func TestPortInUse(t *testing.T) {
 	t.Parallel()
 	like(t, weirtest.Start(t).HTTPURL(), "")
-	port := testenv.FreePort(t)
-	// If something else has the port already, that serves as well.
-	if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port+2000)); err == nil {
-		defer l.Close()
-	}
+	const autoOffset = 2000
+	port := testenv.FreePortWith(t, autoOffset)
+	l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port+autoOffset))
+	must(t, err)
+	defer l.Close()
 	like(t, weirtest.Start(t, "port", strconv.Itoa(port), "http-port", "auto").HTTPURL(), "")
-	_, err := weir.Open(weir.Options{Dir: t.TempDir(), Settings: map[string]string{"http-port": strconv.Itoa(port)}})
+	_, err = weir.Open(weir.Options{Dir: t.TempDir(), Settings: map[string]string{"http-port": strconv.Itoa(port)}})
 	if err == nil || !strings.Contains(err.Error(), "http-port") {
 		t.Errorf("an http-port that is in use: %v", err)
 	}

@@ -53,9 +53,11 @@ func TestIntegrationPrometheusScrapesAndAlerts(t *testing.T) {
 	await(t, query(`weir_group_acked_total == 1`), `"group":"billing"`)
 	await(t, query(`ALERTS{alertname="WeirDeadLetters"}`), `"stream":"orders"`)
 	rules := await(t, api+"rules", "Dead letters wait for group billing of orders.")
-	if n := strings.Count(rules, `"state":"pending"`); strings.Contains(rules, `"health":"err"`) || strings.Contains(rules, "firing") || n != 2 {
-		t.Errorf("want one rule with one alert, and no errors: %s", rules)
+	if strings.Contains(rules, `"health":"err"`) || strings.Contains(rules, "firing") {
+		t.Errorf("want no errors, and nothing firing: %s", rules)
 	}
+	// Two rules watch the disk, which other tests share, and may rightly be pending.
+	await(t, query(`count(ALERTS{alertname!~"WeirSyncSlow|WeirDiskFilling"})`), `,"1"]`)
 }
 
 // startPrometheus returns the URL of its API.

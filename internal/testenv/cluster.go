@@ -14,6 +14,9 @@ import (
 const (
 	clusterShards = 3
 	clusterSlots  = 16384
+
+	// The timeout also sets the pace of gossip, so it is brief while a cluster forms.
+	briefNodeTimeoutMs = "3000"
 )
 
 // Cluster is a Valkey Cluster of three shards with one replica each.
@@ -30,7 +33,7 @@ func ValkeyCluster(t testing.TB, args ...string) *Cluster {
 	for range 2 * clusterShards {
 		busPort := strconv.Itoa(FreePort(t))
 		node := Valkey(t, append([]string{
-			"--cluster-enabled", "yes", "--cluster-port", busPort, "--cluster-node-timeout", "3000",
+			"--cluster-enabled", "yes", "--cluster-port", busPort, "--cluster-node-timeout", briefNodeTimeoutMs,
 			"--cluster-replica-validity-factor", "0", "--repl-diskless-sync-delay", "0",
 		}, args...)...)
 		node.call("CLUSTER", "SET-CONFIG-EPOCH", strconv.Itoa(len(c.Nodes)+1))
@@ -55,7 +58,22 @@ func ValkeyCluster(t testing.TB, args ...string) *Cluster {
 			node.await("master_link_status:up", 1, "INFO", "replication")
 		}
 	}
+	c.setNodeTimeout("600000") // so that a stall of the machine sets off no failover
 	return c
+}
+
+func (c *Cluster) setNodeTimeout(ms string) {
+	for _, node := range c.Nodes {
+		node.call("CONFIG", "SET", "cluster-node-timeout", ms)
+	}
+}
+
+// FailOver kills a primary once its replica has all of its data. The replica
+// takes over some seconds later.
+func (c *Cluster) FailOver(primary *Server) {
+	primary.AwaitReplica()
+	c.setNodeTimeout(briefNodeTimeoutMs)
+	primary.Kill()
 }
 
 // URL returns a URL that names every node.

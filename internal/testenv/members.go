@@ -11,6 +11,10 @@ import (
 	"time"
 )
 
+// CalmElectionMs is an election-timeout that a loaded machine does not overrun.
+// An election closes every connection.
+const CalmElectionMs = "3000"
+
 // Peers returns a value for the peers setting, with nodes 1 to n on free ports.
 func Peers(t testing.TB, n int) string {
 	peers := make([]string, n)

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -47,22 +48,39 @@ func Tool(t testing.TB, env, program string) string {
 // same number keeps other test processes off it, even while a server restarts.
 func FreePort(t testing.TB) int {
 	t.Helper()
+	return FreePortWith(t)
+}
+
+// FreePortWith is FreePort, and also reserves the ports at these distances above it.
+func FreePortWith(t testing.TB, offsets ...int) int {
+	t.Helper()
+	const first, end = 20000, 32000
+	offsets = append([]int{0}, offsets...)
 	for range 1000 {
-		port := 20000 + rand.IntN(12000)
-		addr := fmt.Sprintf("127.0.0.1:%d", port)
-		claim, err := net.ListenPacket("udp", addr)
-		if err != nil {
-			continue
-		}
-		if l, err := net.Listen("tcp", addr); err == nil {
-			l.Close()
-			t.Cleanup(func() { claim.Close() })
+		port := first + rand.IntN(end-first-slices.Max(offsets))
+		if !slices.ContainsFunc(offsets, func(offset int) bool { return !reserve(t, port+offset) }) {
 			return port
 		}
-		claim.Close()
 	}
 	t.Fatal("no loopback port is free")
 	return 0
+}
+
+func reserve(t testing.TB, port int) (free bool) {
+	addr := fmt.Sprintf("127.0.0.1:%d", port)
+	claim, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return false
+	}
+	t.Cleanup(func() { claim.Close() })
+	// A process forked meanwhile would keep the port until its exec. On some other
+	// systems Listen takes this lock itself.
+	if runtime.GOOS == "linux" {
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
+	l, err := net.Listen("tcp", addr)
+	return err == nil && l.Close() == nil
 }
 
 // Server is a server process that speaks the Redis protocol.

@@ -12,7 +12,7 @@ import (
 )
 
 func goRedis(t *testing.T) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: weirtest.Start(t).Addr()})
+	client := redis.NewClient(&redis.Options{Addr: weirtest.Start(t).Addr(), ReadTimeout: time.Minute})
 	t.Cleanup(func() { client.Close() })
 	return client
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -136,7 +137,7 @@ func testReports(t *testing.T) {
 }
 
 func testNoMajority(t *testing.T) {
-	all := newMembers(t, "http-port", "auto", "election-timeout", "1000").start()
+	all := newMembers(t, "http-port", "auto", "election-timeout", "1500").start()
 	leader, _ := all.settle()
 	c := leader.dial()
 	c.Expect("SET k 1", "+OK")
@@ -150,7 +151,7 @@ func testNoMajority(t *testing.T) {
 	if _, err := dial.Open(leader.URL()); err == nil || !strings.Contains(err.Error(), "needs a majority") {
 		t.Errorf("valkey-go reported %v", err)
 	}
-	stock := redis.NewClient(&redis.Options{Addr: leader.Addr(), MaxRetries: -1})
+	stock := redis.NewClient(&redis.Options{Addr: leader.Addr(), MaxRetries: -1, ReadTimeout: time.Minute})
 	defer stock.Close()
 	if err := stock.Get(t.Context(), "k").Err(); err == nil || !strings.Contains(err.Error(), "needs a majority") {
 		t.Errorf("go-redis reported %v", err)
@@ -171,6 +172,7 @@ func testSecret(t *testing.T) {
 
 	follower.stop()
 	follower.settings["masterauth"] = "wrong"
+	follower.settings["election-timeout"] = "500" // so that it soon gives up on a leader
 	follower.start().awaitLog("do not have the same masterauth")
 	follower.dial().Expect("AUTH right", "/^-CLUSTERDOWN/")
 	testenv.AwaitLeader(t, leader.Addr(), 2, "AUTH right")
@@ -193,6 +195,7 @@ func testTLS(t *testing.T) {
 
 	follower.stop()
 	follower.settings["tls-cert-file"], follower.settings["tls-key-file"] = stranger.CertFile, stranger.KeyFile
+	follower.settings["election-timeout"] = "500"
 	follower.start().awaitLog("certificate")
 	testenv.AwaitLeader(t, leader.Addr(), 2)
 	follower.dial().Expect("GET k", "/^-CLUSTERDOWN/")

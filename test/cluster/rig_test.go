@@ -55,9 +55,8 @@ type member struct {
 
 // newMember takes settings as names and values, alternating.
 func newMember(t *testing.T, node int, peers string, settings ...string) *member {
-	// The longer timeout keeps a loaded machine from causing elections, which close connections.
 	m := &member{t: t, dir: t.TempDir(), settings: map[string]string{
-		"node-id": strconv.Itoa(node), "peers": peers, "disk-reserve": "0", "election-timeout": "1500",
+		"node-id": strconv.Itoa(node), "peers": peers, "disk-reserve": "0", "election-timeout": testenv.CalmElectionMs,
 	}}
 	for i := 0; i < len(settings); i += 2 {
 		m.settings[settings[i]] = settings[i+1]

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/internal/randcmd"
 	"github.com/weir/weir/internal/resptest"
@@ -109,6 +110,7 @@ func (c *comparison) step(g *randcmd.Generator, families []*randcmd.Family) {
 	}
 	commands = slices.DeleteFunc(commands, func(args []string) bool { return !repeatable(args) || differsOnPurpose(args) })
 	c.history = append(c.history, fmt.Sprintf("MULTI %.24q", commands))
+	spaceDeliveries(commands...)
 	want := c.redis.transaction(commands)
 	for i := range want.Items {
 		want.Items[i] = generalize(commands[i], want.Items[i])
@@ -121,6 +123,7 @@ func (c *comparison) command(args []string) {
 		return
 	}
 	c.history = append(c.history, fmt.Sprintf("%.24q", args))
+	spaceDeliveries(args)
 	if isLooseTrim(args) {
 		c.looseTrim(args)
 	} else {
@@ -134,6 +137,14 @@ func (c *comparison) agree(want, got resptest.Value) {
 	}
 	if want, got = heard(c.redis.listener), heard(c.weir.listener); !want.Match(got, map[string]string{}) {
 		c.fail(" Weir's events: %s\nRedis's events: %s", got, want)
+	}
+}
+
+// spaceDeliveries keeps two deliveries out of the same millisecond. CLAIM goes by
+// the time of delivery, and a tie on one server alone could change its order.
+func spaceDeliveries(commands ...[]string) {
+	if slices.ContainsFunc(commands, func(args []string) bool { return args[0] == "XREADGROUP" || strings.HasSuffix(args[0], "CLAIM") }) {
+		time.Sleep(time.Millisecond)
 	}
 }
 
