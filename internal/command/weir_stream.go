@@ -86,7 +86,7 @@ func streamInfo(c *engine.Call) error {
 	c.String("groups")
 	c.Array(len(s.Groups()))
 	for _, g := range s.Groups() {
-		n := g.Counters()
+		n := s.Counters(g)
 		c.Map(10)
 		textField(c, "name", g.Name)
 		intField(c, "lag", s.Lag(g))

@@ -60,7 +60,8 @@ type Engine struct {
 	mu           sync.Mutex
 	config       config.Config
 	keys         *keyspace.Keyspace
-	cache        storage.Cache
+	cache        storage.Cache[*stream.Page]
+	outlines     storage.Cache[*stream.Outline]
 	flights      map[stream.Location]*flight
 	aheadFlights int
 	users        *acl.Users

@@ -41,14 +41,14 @@ type loader struct {
 // error that has the command run again once it is, so that the disk holds up
 // nobody else. A command that is atomic, or has had effects, cannot be run
 // again; it reads in place.
-func (c *Call) Load(b *stream.Block) (*stream.Page, error) {
-	if c.recentAt == b.Location {
+func (c *Call) Load(b *stream.Block, need stream.Need) (*stream.Page, error) {
+	if c.recentAt == b.Location && c.recent.Meets(b, need) {
 		return c.recent, nil
 	}
 	e := c.engine
-	p := c.request.pages[b.Location]
+	p, fetched := c.request.pages[b.Location]
 	if p == nil {
-		p = e.cache.Get(b.Location, e.config.CacheBytes)
+		p = e.inMemory(b, need)
 	}
 	if p == nil {
 		if c.canFetch(b) {
@@ -60,9 +60,28 @@ func (c *Call) Load(b *stream.Block) (*stream.Page, error) {
 		}
 		e.stats.BlockReads++
 		e.cache.Put(b.Location, p, e.config.CacheBytes)
+		fetched = true
+	}
+	if fetched && need.Narrow(b) && !e.outlines.Has(b.Location) {
+		if o := storage.Outline(p); o != nil {
+			e.outlines.Put(b.Location, o, e.config.CacheBytes)
+		}
 	}
 	c.recent, c.recentAt = p, b.Location
 	return p, nil
+}
+
+// inMemory looks in the engine's cache and then, for a few entries of a block
+// that has been read for a few before, in the operating system's.
+func (e *Engine) inMemory(b *stream.Block, need stream.Need) *stream.Page {
+	p := e.cache.Get(b.Location, e.config.CacheBytes)
+	if p != nil || !need.Narrow(b) {
+		return p
+	}
+	if o := e.outlines.Get(b.Location, e.config.CacheBytes); o != nil {
+		return e.store.ReadExcerpt(b, o, need)
+	}
+	return nil
 }
 
 // canFetch notes a block as wanted, if the call can wait for it.
@@ -241,7 +260,9 @@ type rangeSource struct {
 	renderer stream.Renderer
 }
 
-func (r *rangeSource) Load(b *stream.Block) (*stream.Page, error) { return r.store.ReadBlock(b) }
+func (r *rangeSource) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) {
+	return r.store.ReadBlock(b)
+}
 
 func (r *rangeSource) Close() { r.unpin() }
 

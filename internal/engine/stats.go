@@ -76,7 +76,7 @@ func (c *Call) ServerStatus() Status {
 	return Status{
 		RunID: e.runID, Clients: len(e.clients), Subscribers: subscribers, WatchedKeys: len(e.watchers), AwaitedKeys: len(e.waiters),
 		Started: e.started, DiskUsedBytes: e.store.UsedBytes(), DiskFreeBytes: e.space.freeBytes,
-		CacheBytes: e.cache.Bytes(), UnsentBytes: e.unsentBytes.Load(), BytesSinceCheckpoint: e.sinceCheckpoint,
+		CacheBytes: e.cache.Bytes() + e.outlines.Bytes(), UnsentBytes: e.unsentBytes.Load(), BytesSinceCheckpoint: e.sinceCheckpoint,
 		Checkpointing: e.checkpointing, CheckpointScheduled: e.requested || e.untidy && e.sinceCheckpoint == 0,
 	}
 }

@@ -80,7 +80,7 @@ func entriesOf(dir *memfs.FS) (map[entry]string, error) {
 
 type loader struct{ *storage.Store }
 
-func (l loader) Load(b *stream.Block) (*stream.Page, error) { return l.ReadBlock(b) }
+func (l loader) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) { return l.ReadBlock(b) }
 
 func check(t *testing.T, dir vfs.FS) Report {
 	t.Helper()

@@ -66,7 +66,7 @@ func (f *fixture) save(quiet bool, values ...[]byte) {
 	f.must(err)
 }
 
-func (f *fixture) Load(b *stream.Block) (*stream.Page, error) { return f.ReadBlock(b) }
+func (f *fixture) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) { return f.ReadBlock(b) }
 
 func (f *fixture) expect(want ...[]byte) {
 	f.Helper()
@@ -268,7 +268,7 @@ func expectRoundTrip(t *testing.T, want Manifest) {
 }
 
 func TestTheCacheKeepsWhatIsUsedWithinItsLimit(t *testing.T) {
-	var c Cache
+	var c Cache[*stream.Page]
 	page := new(stream.Page)
 	limit := 10 * page.MemoryBytes()
 	for i := range uint32(100) {

@@ -163,10 +163,8 @@ func decodeRemove(r *codec.Reader) Change {
 
 func (c Remove) apply(s *Stream) {
 	for _, run := range c.Runs {
+		s.countLosses(run, c.DropRefs)
 		s.remove(run)
-		for _, g := range s.groups {
-			s.takeFrom(g, run, c.DropRefs)
-		}
 	}
 	s.dropDeadEnds()
 	if s.length == 0 {
@@ -178,35 +176,6 @@ func (c Remove) apply(s *Stream) {
 	}
 	if highest.Less(c.Last) {
 		*highest = c.Last
-	}
-}
-
-// takeFrom accounts for entries removed from under a group.
-func (s *Stream) takeFrom(g *Group, run Run, dropRefs bool) {
-	g.counters.TrimmedUnread += int64(run.within(Run{g.cursor.Next, s.end}).Len())
-	if g.pending.size+g.waiting.size == 0 {
-		return
-	}
-	var gone []ID
-	for id := range inRun(&g.waiting, run, s.reordered) {
-		if !g.isRedriven(id) {
-			gone = append(gone, id)
-		}
-	}
-	g.counters.TrimmedUnread += int64(len(gone))
-	for _, id := range gone {
-		g.unwait(id)
-	}
-	gone = gone[:0]
-	for id := range inRun(&g.pending, run, s.reordered) {
-		if !g.isRedriven(id) {
-			if g.counters.TrimmedPending++; dropRefs {
-				gone = append(gone, id)
-			}
-		}
-	}
-	for _, id := range gone {
-		g.drop(id)
 	}
 }
 

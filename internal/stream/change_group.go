@@ -33,7 +33,7 @@ func (c SetCursor) apply(s *Stream) {
 	if !exists {
 		x.groups = slices.Insert(x.groups, i, &Group{Name: c.Group, sweep: &x.sweep})
 	}
-	g := x.groups[i]
+	g := s.group(c.Group)
 	g.cursor = c.Cursor
 	x.ahead = x.ahead || s.info.LastID.Less(c.Cursor.LastID)
 	if c.Reset {
@@ -56,6 +56,7 @@ func decodeDestroyGroup(r *codec.Reader) Change { return DestroyGroup{r.Text()} 
 func (c DestroyGroup) apply(s *Stream) {
 	i, _ := s.groupIndex(c.Group)
 	s.groups, s.sweep = slices.Delete(s.groups, i, i+1), sweep{}
+	s.survey(s.horizon)
 	s.listManaged()
 }
 

@@ -6,11 +6,11 @@ import (
 	"sort"
 )
 
-// Loader fetches a block that is on disk. It may fail only for now, having
-// noted the block as wanted, so a read asks for every block it needs even
-// after an error.
+// Loader fetches a block that is on disk, or an excerpt that meets the need. It
+// may fail only for now, having noted the block as wanted, so a read asks for
+// every block it needs even after an error.
 type Loader interface {
-	Load(b *Block) (*Page, error)
+	Load(b *Block, need Need) (*Page, error)
 }
 
 // Entries is the contents of a stream: blocks in order, and which of their
@@ -31,9 +31,9 @@ func (e *Entries) block(i int) *Block {
 	return &e.fresh[i-len(e.stored)].Block
 }
 
-func (e *Entries) page(l Loader, i int) (*Page, error) {
+func (e *Entries) page(l Loader, i int, need Need) (*Page, error) {
 	if i < len(e.stored) {
-		return l.Load(&e.stored[i])
+		return l.Load(&e.stored[i], need)
 	}
 	return e.fresh[i-len(e.stored)], nil
 }
@@ -79,7 +79,7 @@ func (e *Entries) Seek(l Loader, id ID) (uint64, error) {
 	case b.First == id:
 		return b.Start, nil
 	}
-	p, err := e.page(l, i)
+	p, err := e.page(l, i, Need{ID: id})
 	if err != nil {
 		return 0, err
 	}
@@ -113,16 +113,18 @@ func (e *Entries) IDAt(l Loader, ordinal uint64) (ID, error) {
 	case b.Run().To - 1:
 		return b.Last, nil
 	}
-	p, err := e.page(l, i)
+	p, err := e.page(l, i, just(ordinal))
 	if err != nil {
 		return ID{}, err
 	}
 	return p.ID(ordinal), nil
 }
 
+func just(ordinal uint64) Need { return Need{Run: Run{ordinal, ordinal + 1}} }
+
 // EntryAt returns a live entry.
 func (e *Entries) EntryAt(l Loader, ordinal uint64) (Entry, error) {
-	p, err := e.page(l, e.locate(ordinal))
+	p, err := e.page(l, e.locate(ordinal), just(ordinal))
 	if err != nil {
 		return Entry{}, err
 	}
@@ -141,7 +143,7 @@ func (e *Entries) Visit(l Loader, r Run, backward bool, visit func(*Page, Run)) 
 			}
 			if i != loaded {
 				var err error
-				p, err = e.page(l, i)
+				p, err = e.page(l, i, Need{Run: r.within(e.block(i).Run())})
 				loaded, failure = i, cmp.Or(failure, err)
 			}
 			part := run.within(e.block(i).Run())

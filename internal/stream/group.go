@@ -32,6 +32,7 @@ type Group struct {
 	heldBytes int           // of those, and of consumers' names
 
 	sweep *sweep
+	standing
 
 	// Checks not worth making again before these times.
 	buryAtMs, consumersAtMs int64
@@ -80,9 +81,6 @@ func (c *Consumer) Len() int { return c.pending.size }
 
 // Cursor returns how far the group has read.
 func (g *Group) Cursor() Cursor { return g.cursor }
-
-// Counters returns the group's totals.
-func (g *Group) Counters() Counters { return g.counters }
 
 // PendingLen returns the number of pending entries.
 func (g *Group) PendingLen() int { return g.pending.size }

@@ -38,6 +38,9 @@ func (b *Block) Run() Run { return Run{b.Start, b.Start + uint64(b.Count)} }
 // pairs is a placeholder, which keeps the ordinals of its neighbours.
 //
 // Bytes once written never change, so a copy of the struct is a snapshot.
+//
+// An excerpt is a page with the shared names and only some entries of its block.
+// It keeps the block's First, from which its IDs count.
 type Page struct {
 	Block
 	data    []byte

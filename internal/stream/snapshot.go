@@ -33,14 +33,14 @@ func (s *Stream) Snapshot() *Snapshot {
 	d := &s.dedup
 	clone.dedup = dedup{settings: d.settings, added: d.added, duplicates: d.duplicates, records: d.records.snapshot()}
 	for _, g := range s.groups {
-		clone.groups = append(clone.groups, g.snapshot())
+		clone.groups = append(clone.groups, g.snapshot(s.Counters(g)))
 	}
 	return snap
 }
 
-func (g *Group) snapshot() *Group {
+func (g *Group) snapshot(counters Counters) *Group {
 	clone := &Group{
-		Name: g.Name, cursor: g.cursor, policy: g.policy, counters: g.counters,
+		Name: g.Name, cursor: g.cursor, policy: g.policy, counters: counters,
 		pending: g.pending.snapshot(), redriven: g.redriven.snapshot(), lanes: lanes{waiting: g.waiting.snapshot()},
 		owners: make([]*Consumer, len(g.owners)),
 	}
@@ -88,14 +88,14 @@ func (s *Stream) saveExtras(next func() *codec.Writer) {
 		Schedule{token, fields}.encode(next())
 	}
 	for _, g := range s.groups {
-		g.save(next)
+		g.save(next, s.Counters(g))
 	}
 }
 
-func (g *Group) save(next func() *codec.Writer) {
+func (g *Group) save(next func() *codec.Writer, counters Counters) {
 	SetCursor{Group: g.Name, Cursor: g.cursor}.encode(next())
 	SetPolicy{g.Name, g.policy}.encode(next())
-	restoreCounters{g.Name, g.counters}.encode(next())
+	restoreCounters{g.Name, counters}.encode(next())
 	for _, c := range g.Consumers() {
 		SetConsumer{g.Name, c.Name, c.SeenMs, c.ActiveMs}.encode(next())
 	}

@@ -45,6 +45,7 @@ type extras struct {
 	managed []*Group // those with a policy
 	ahead   bool     // a group's last ID may lie past the stream's
 	sweep   sweep
+	losses
 
 	// reordered is set once IDs have been reused, after which a pending list's
 	// ordinals may be out of order.
@@ -102,8 +103,10 @@ func (s *Stream) groupIndex(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.groups, name, func(g *Group, name string) int { return strings.Compare(g.Name, name) })
 }
 
+// group returns a group that is about to change.
 func (s *Stream) group(name string) *Group {
 	i, _ := s.groupIndex(name)
+	s.expose(s.groups[i])
 	return s.groups[i]
 }
 
@@ -165,6 +168,7 @@ func (s *Stream) append(id ID, fields [][]byte) {
 		s.ahead = false
 		for _, g := range s.groups {
 			if !g.cursor.LastID.Less(id) {
+				s.expose(g)
 				g.cursor.Next, s.ahead = s.end, true
 			}
 		}

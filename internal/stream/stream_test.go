@@ -3,6 +3,7 @@ package stream
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -24,9 +25,18 @@ func (s *shelf) Write(p *Page, _ bool) (Location, error) {
 	return Location{Segment: uint32(len(s.blocks)), Size: p.Bytes}, nil
 }
 
-func (s *shelf) Load(b *Block) (*Page, error) { return OpenPage(*b, s.blocks[b.Segment-1]) }
-func (s *shelf) Evicts(*Block) bool           { return s.random.IntN(4) == 0 }
-func (s *shelf) Read(b *Block) *Page          { return must(s.Load(b)) }
+func (s *shelf) Evicts(*Block) bool  { return s.random.IntN(4) == 0 }
+func (s *shelf) Read(b *Block) *Page { return must(OpenPage(*b, s.blocks[b.Segment-1])) }
+
+// Load returns an excerpt whenever it may.
+func (s *shelf) Load(b *Block, need Need) (*Page, error) {
+	p := s.Read(b)
+	if !need.Narrow(b) {
+		return p, nil
+	}
+	checksum := func(sum uint32, more []byte) uint32 { return crc32.Update(sum, crc32.IEEETable, more) }
+	return p.Outline(checksum).Excerpt(b, need, checksum, func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }), nil
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {

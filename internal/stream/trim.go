@@ -153,15 +153,8 @@ func (s *Stream) HeldBy() *Group {
 	if s.length == 0 {
 		return nil
 	}
-	oldest := Run{s.head, s.head + 1}
 	for _, g := range s.groups {
-		if g.cursor.Next <= s.head {
-			return g
-		}
-		for range inRun(&g.pending, oldest, s.reordered) {
-			return g
-		}
-		for range inRun(&g.waiting, oldest, s.reordered) {
+		if g.cursor.Next <= s.head || s.holds(g, Run{s.head, s.head + 1}) {
 			return g
 		}
 	}

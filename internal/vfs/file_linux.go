@@ -16,6 +16,12 @@ func openDirect(path string) *os.File {
 	return f
 }
 
+// ReadCached must not run beside Close.
+func (f *osFile) ReadCached(p []byte, offset int64) bool {
+	n, err := unix.Preadv2(int(f.Fd()), [][]byte{p}, offset, unix.RWF_NOWAIT)
+	return err == nil && n == len(p)
+}
+
 // syncData skips the timestamps, which would cost a journal commit.
 func syncData(f *os.File) error {
 	raw, err := f.SyscallConn()

@@ -34,6 +34,8 @@ type File interface {
 	WriteDirect(p []byte, offset int64) error
 	// ReadDirect is a ReadAt for bytes that are wanted once, on the same terms.
 	ReadDirect(p []byte, offset int64) (int, error)
+	// ReadCached fills p if that takes no wait for the disk, and reports whether it did.
+	ReadCached(p []byte, offset int64) bool
 	Truncate(size int64) error
 	Size() (int64, error)
 	Sync() error

@@ -304,6 +304,12 @@ func (f *file) WriteDirect(p []byte, offset int64) error {
 
 func (f *file) ReadDirect(p []byte, offset int64) (int, error) { return f.ReadAt(p, offset) }
 
+// ReadCached misses one page in four.
+func (f *file) ReadCached(p []byte, offset int64) bool {
+	n, _ := f.ReadAt(p, offset)
+	return n == len(p) && offset/vfs.PageBytes%4 != 3
+}
+
 func (f *file) Truncate(size int64) error {
 	return f.dir.step(Write, f.name, func() error { return f.resize(int(size)) })
 }

@@ -1,0 +1,31 @@
+package storage
+
+import (
+	"github.com/weir/weir/internal/storage/format"
+	"github.com/weir/weir/internal/stream"
+)
+
+// Outline returns what ReadExcerpt needs to know of a page that was read from a
+// segment, or nil if it is compressed there.
+func Outline(p *stream.Page) *stream.Outline {
+	if p.Size <= p.Bytes {
+		return nil
+	}
+	return p.Outline(format.Checksum)
+}
+
+// ReadExcerpt reads part of a block if the operating system has it in memory, and
+// otherwise returns nil. It never waits for the disk. Damage also gives nil, and
+// is for ReadBlock to report.
+func (s *Store) ReadExcerpt(b *stream.Block, o *stream.Outline, need stream.Need) *stream.Page {
+	s.segments.mu.Lock()
+	defer s.segments.mu.Unlock()
+	seg := s.segments.all[b.Segment]
+	if seg == nil || seg.file == nil {
+		return nil
+	}
+	entriesAt := int64(b.Offset + b.Size - b.Bytes)
+	return o.Excerpt(b, need, format.Checksum, func(into []byte, offset int) bool {
+		return seg.file.ReadCached(into, entriesAt+int64(offset))
+	})
+}
