@@ -40,7 +40,7 @@ func own(args [][]byte) [][]byte {
 func (e *Engine) dispatch(c *Client, args [][]byte) {
 	e.catchUp()
 	cmd, err := e.find(args)
-	if cmd != c.LastCommand || cmd == nil || !cmd.Is(Streak) {
+	if cmd != c.LastCommand || cmd == nil || !e.streaks(cmd) {
 		e.endStreak()
 		e.settle()
 	}
@@ -62,6 +62,12 @@ func (e *Engine) dispatch(c *Client, args [][]byte) {
 		r.cmd, r.args, r.begun, r.continuation, r.deadlineMs = cmd, args, false, nil, 0
 		e.execute(c, r)
 	}
+}
+
+// streaks reports whether a command may follow another of its kind with no
+// settling in between: whether nobody can tell.
+func (e *Engine) streaks(cmd *Command) bool {
+	return cmd.Is(Streak) || cmd.Is(Fast) && e.blocked == 0 && e.config.MaxMemory == 0 && len(e.trackers) == 0
 }
 
 // mayWrite reports whether a command can add to the log.
@@ -230,7 +236,7 @@ func (c *Call) run() error {
 		c.notifyMisses()
 	}
 	err := handler(c)
-	e.tickAfter(c)
+	e.tickAfter(c, start)
 	if took := e.elapsed - began; e.isSlow(took) || len(e.monitors)+len(e.noLoop) > 0 || c.Client.Tracking.On {
 		c.observe(took, err)
 	}

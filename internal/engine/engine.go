@@ -62,6 +62,7 @@ type Engine struct {
 	keys         *keyspace.Keyspace
 	cache        storage.Cache[*stream.Page]
 	outlines     storage.Cache[*stream.Outline]
+	excerpts     [16 << 10]byte // the current call's first few
 	flights      map[stream.Location]*flight
 	aheadFlights int
 	users        *acl.Users

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/resp"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/stream"
 )
@@ -22,16 +23,20 @@ const (
 	maxRenderedBytes = 1 << 20
 	pieceBytes       = 256 << 10
 
+	// A value of this size is not worth copying into a reply.
+	minSharedBytes = 128 << 10
+
 	// A script gets its replies whole, so it cannot read a range beyond this.
 	maxScriptRangeBytes = 256 << 20
 )
 
 // loader is a call's state as a stream.Loader.
 type loader struct {
-	recent      *stream.Page
-	recentAt    stream.Location
-	wanted      map[stream.Location]stream.Block
-	wantedBytes int
+	recent       *stream.Page
+	recentAt     stream.Location
+	wanted       map[stream.Location]stream.Block
+	wantedBytes  int
+	excerptBytes int // how much of the engine's memory for them is in use
 
 	// The call can be run again while the open batch is still of this size.
 	committedBytes int
@@ -48,7 +53,7 @@ func (c *Call) Load(b *stream.Block, need stream.Need) (*stream.Page, error) {
 	e := c.engine
 	p, fetched := c.request.pages[b.Location]
 	if p == nil {
-		p = e.inMemory(b, need)
+		p = c.inMemory(b, need)
 	}
 	if p == nil {
 		if c.canFetch(b) {
@@ -73,15 +78,20 @@ func (c *Call) Load(b *stream.Block, need stream.Need) (*stream.Page, error) {
 
 // inMemory looks in the engine's cache and then, for a few entries of a block
 // that has been read for a few before, in the operating system's.
-func (e *Engine) inMemory(b *stream.Block, need stream.Need) *stream.Page {
+func (c *Call) inMemory(b *stream.Block, need stream.Need) *stream.Page {
+	e := c.engine
 	p := e.cache.Get(b.Location, e.config.CacheBytes)
 	if p != nil || !need.Narrow(b) {
 		return p
 	}
-	if o := e.outlines.Get(b.Location, e.config.CacheBytes); o != nil {
-		return e.store.ReadExcerpt(b, o, need)
+	o := e.outlines.Get(b.Location, e.config.CacheBytes)
+	if o == nil {
+		return nil
 	}
-	return nil
+	if p = e.store.ReadExcerpt(b, o, need, e.excerpts[c.excerptBytes:]); p != nil {
+		c.excerptBytes = min(c.excerptBytes+int(p.Bytes), len(e.excerpts))
+	}
+	return p
 }
 
 // canFetch notes a block as wanted, if the call can wait for it.
@@ -239,14 +249,34 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 		view := s.View()
 		source := &rangeSource{view: view, store: c.engine.store, run: run, backward: backward}
 		source.unpin = c.engine.store.Pin(segmentsOf(view.Blocks(run)))
-		c.Client.out.addSource(source)
+		c.Client.out.insert(Part{Source: source})
 		return nil
 	case s.Fit(run, maxScriptRangeBytes, backward) != run:
 		return Errorf("ERR a script cannot read more than %d bytes of entries at once: give a COUNT", maxScriptRangeBytes)
 	}
 	return s.Visit(c, run, backward, func(p *stream.Page, run stream.Run) {
-		c.Buf = c.Scratch.Renderer.AppendRun(c.Buf, p, run, backward)
+		if p.Count == 1 && p.Bytes >= minSharedBytes && c.context != fromScript {
+			c.largeEntry(p.Entry(run.From))
+		} else {
+			c.Buf = c.Scratch.Renderer.AppendRun(c.Buf, p, run, backward)
+		}
 	})
+}
+
+// largeEntry writes an entry whose large values go to the socket straight from their page.
+func (c *Call) largeEntry(e stream.Entry) {
+	c.Array(2)
+	c.Buf = c.Scratch.Renderer.AppendID(c.Buf, e.ID)
+	c.Array(2 * e.Pairs)
+	for name, value := range e.Fields() {
+		if c.Bulk(name); len(value) < minSharedBytes {
+			c.Bulk(value)
+			continue
+		}
+		c.Buf = resp.AppendHeader(c.Buf, '$', len(value))
+		c.Client.out.insert(Part{Data: value[:len(value):len(value)]})
+		c.Buf = append(c.Buf, "\r\n"...)
+	}
 }
 
 // rangeSource renders a range of a stream as it was when the command ran. It

@@ -117,10 +117,10 @@ func (o *output) add(part Part) {
 	o.parts, o.replyBytes = append(o.parts, part), o.replyBytes+int64(part.Weight())
 }
 
-// addSource puts a source between what has been written and what will be.
-func (o *output) addSource(s Source) {
+// insert puts a part between what has been written and what will be.
+func (o *output) insert(part Part) {
 	o.seal()
-	o.add(Part{Source: s})
+	o.add(part)
 	o.open()
 }
 

@@ -44,10 +44,10 @@ func (e *Engine) tick() {
 
 // tickAfter is tick, except that a streak of small commands is timed a few at a
 // time: reading the clock would be a sixth of their cost.
-func (e *Engine) tickAfter(c *Call) {
-	const together, smallBytes = 16, 64 << 10
-	if c.request == &e.current && c.Command.Is(Streak) && e.untimed < together && e.config.SlowlogThreshold >= time.Millisecond &&
-		e.keys.BatchBytes()-c.committedBytes < smallBytes {
+func (e *Engine) tickAfter(c *Call, start mark) {
+	const together, smallBytes = 16, 4 << 10
+	if c.request == &e.current && c.Command.Is(Streak|Fast) && e.untimed < together && e.config.SlowlogThreshold >= time.Millisecond &&
+		e.keys.BatchBytes()-c.committedBytes+len(c.Buf)-start.bytes < smallBytes {
 		e.untimed, e.untimedID = e.untimed+1, c.Command.id
 		return
 	}

@@ -17,7 +17,7 @@ func Outline(p *stream.Page) *stream.Outline {
 // ReadExcerpt reads part of a block if the operating system has it in memory, and
 // otherwise returns nil. It never waits for the disk. Damage also gives nil, and
 // is for ReadBlock to report.
-func (s *Store) ReadExcerpt(b *stream.Block, o *stream.Outline, need stream.Need) *stream.Page {
+func (s *Store) ReadExcerpt(b *stream.Block, o *stream.Outline, need stream.Need, spare []byte) *stream.Page {
 	s.segments.mu.Lock()
 	defer s.segments.mu.Unlock()
 	seg := s.segments.all[b.Segment]
@@ -25,7 +25,7 @@ func (s *Store) ReadExcerpt(b *stream.Block, o *stream.Outline, need stream.Need
 		return nil
 	}
 	entriesAt := int64(b.Offset + b.Size - b.Bytes)
-	return o.Excerpt(b, need, format.Checksum, func(into []byte, offset int) bool {
+	return o.Excerpt(b, need, spare, format.Checksum, func(into []byte, offset int) bool {
 		return seg.file.ReadCached(into, entriesAt+int64(offset))
 	})
 }

@@ -19,6 +19,7 @@ type Entries struct {
 	liveSet
 	stored []Block
 	fresh  []*Page // the blocks after stored, not yet on disk
+	recent int     // the block last searched for, which a read tends to ask for again
 }
 
 // BlockCount returns the number of blocks.
@@ -47,7 +48,25 @@ func (e *Entries) locate(ordinal uint64) int {
 	case e.block(n-1).Start <= ordinal && ordinal < e.block(n-1).Run().To:
 		return n - 1
 	}
-	return sort.Search(n, func(i int) bool { return ordinal < e.block(i).Run().To })
+	if i := e.recent; i < n && e.block(i).Start <= ordinal && ordinal < e.block(i).Run().To {
+		return i
+	}
+	e.recent = sort.Search(n, func(i int) bool { return ordinal < e.block(i).Run().To })
+	return e.recent
+}
+
+// locateID returns the index of the last block that begins at or before id, or -1.
+func (e *Entries) locateID(id ID) int {
+	last := e.BlockCount() - 1
+	if last < 0 || !id.Less(e.block(last).First) {
+		return last
+	}
+	if i := e.recent; i < last && !id.Less(e.block(i).First) && id.Less(e.block(i+1).First) {
+		return i
+	}
+	i := sort.Search(last, func(i int) bool { return id.Less(e.block(i).First) }) - 1
+	e.recent = max(i, 0)
+	return i
 }
 
 // OnDisk reports whether any entry from an ordinal on has left memory.
@@ -66,10 +85,7 @@ func (e *Entries) Blocks(r Run) iter.Seq[*Block] {
 
 // Seek returns the ordinal that parts the entries before id from the rest.
 func (e *Entries) Seek(l Loader, id ID) (uint64, error) {
-	i := e.BlockCount() - 1
-	if i >= 0 && id.Less(e.block(i).First) {
-		i = sort.Search(i, func(i int) bool { return id.Less(e.block(i).First) }) - 1
-	}
+	i := e.locateID(id)
 	if i < 0 {
 		return e.head, nil
 	}

@@ -155,16 +155,7 @@ func (l *liveSet) Newest(n int) uint64 {
 func (l *liveSet) remove(r Run) {
 	l.length -= r.Len()
 	if l.holes != nil {
-		if from, touches := l.holes.Delete(r.From); touches {
-			r.From = from
-		}
-		if hole, found := l.holeAfter(r.To); found && hole.From == r.To {
-			r.To = hole.To
-			l.holes.Delete(hole.To)
-		}
-		if l.holes.Len() == 0 {
-			l.holes = nil
-		}
+		r = l.absorbNeighbours(r)
 	}
 	if r.From == l.head {
 		l.head = r.To
@@ -174,6 +165,29 @@ func (l *liveSet) remove(r Run) {
 		l.holes = new(btree.Map[uint64, uint64])
 	}
 	l.holes.Set(r.To, r.From)
+}
+
+// absorbNeighbours takes out the holes that touch a run, and extends it over them.
+func (l *liveSet) absorbNeighbours(r Run) Run {
+	whole := r
+	l.holes.Ascend(r.From, func(to, from uint64) bool {
+		if to == r.From {
+			whole.From = from
+		} else if from == r.To {
+			whole.To = to
+		}
+		return to == r.From
+	})
+	if whole.From != r.From {
+		l.holes.Delete(r.From)
+	}
+	if whole.To != r.To {
+		l.holes.Delete(whole.To)
+	}
+	if l.holes.Len() == 0 {
+		l.holes = nil
+	}
+	return whole
 }
 
 func (l *liveSet) cloneLive() liveSet {

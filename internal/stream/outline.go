@@ -2,7 +2,7 @@ package stream
 
 import (
 	"math"
-	"sort"
+	"slices"
 )
 
 const (
@@ -59,7 +59,7 @@ func (p *Page) Outline(checksum Checksum) *Outline {
 	last := mark{first: p.First}
 	o.marks[0] = last
 	for i := 1; i <= int(p.Count); i++ {
-		next := mark{first: MaxID, index: uint16(i), offset: uint16(len(p.data))}
+		next := mark{index: uint16(i), offset: uint16(len(p.data))}
 		if i < int(p.Count) {
 			if next.offset -= uint16(len(p.at(i))); next.offset-last.offset < sliceBytes {
 				continue
@@ -75,12 +75,13 @@ func (p *Page) Outline(checksum Checksum) *Outline {
 // MemoryBytes returns the memory that the outline holds.
 func (o *Outline) MemoryBytes() int64 { return int64(96 + len(o.names) + 24*cap(o.marks)) }
 
-// Excerpt returns a page with just the slices that meet a need. Read fills a buffer
-// from an offset in the block's bytes. If it fails, or they are not the bytes
-// that were outlined, the result is nil.
-func (o *Outline) Excerpt(b *Block, n Need, checksum Checksum, read func(into []byte, offset int) bool) *Page {
+// Excerpt returns a page with just the slices that meet a need, in the memory of
+// spare if that has room. Read fills a buffer from an offset in the block's bytes.
+// If it fails, or they are not the bytes that were outlined, the result is nil.
+func (o *Outline) Excerpt(b *Block, n Need, spare []byte, checksum Checksum, read func(into []byte, offset int) bool) *Page {
 	from, to := o.span(b, n)
-	data := make([]byte, len(o.names)+int(to.offset-from.offset))
+	size := len(o.names) + int(to.offset-from.offset)
+	data := slices.Grow(spare[:0], size)[:size]
 	entries := data[copy(data, o.names):]
 	if !read(entries, int(from.offset)) || checksum(from.sum, entries) != to.sum {
 		return nil
@@ -92,15 +93,19 @@ func (o *Outline) Excerpt(b *Block, n Need, checksum Checksum, read func(into []
 	return p
 }
 
-// span returns the marks on either side of a need.
+// span returns the marks on either side of a need. It walks them, since their
+// memory is cold and then loads all at once; a binary search would wait at each step.
 func (o *Outline) span(b *Block, n Need) (from, to mark) {
-	marks, starts := o.marks, len(o.marks)-1
-	if n.Len() == 0 {
-		i := sort.Search(starts, func(i int) bool { return n.ID.Less(marks[i].first) })
-		return marks[i-1], marks[i]
+	first, last := 0, 0
+	for i := 1; i < len(o.marks)-1; i++ {
+		m := &o.marks[i]
+		ordinal := b.Start + uint64(m.index)
+		switch {
+		case n.Len() == 0 && !n.ID.Less(m.first), n.Len() > 0 && ordinal <= n.From:
+			first, last = i, i
+		case ordinal < n.To:
+			last = i
+		}
 	}
-	after := func(ordinal uint64) int {
-		return sort.Search(starts, func(i int) bool { return ordinal < b.Start+uint64(marks[i].index) })
-	}
-	return marks[after(n.From)-1], marks[after(n.To-1)]
+	return o.marks[first], o.marks[last+1]
 }

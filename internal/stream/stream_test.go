@@ -35,7 +35,7 @@ func (s *shelf) Load(b *Block, need Need) (*Page, error) {
 		return p, nil
 	}
 	checksum := func(sum uint32, more []byte) uint32 { return crc32.Update(sum, crc32.IEEETable, more) }
-	return p.Outline(checksum).Excerpt(b, need, checksum, func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }), nil
+	return p.Outline(checksum).Excerpt(b, need, nil, checksum, func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }), nil
 }
 
 func must[T any](value T, err error) T {

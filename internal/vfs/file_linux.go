@@ -3,6 +3,8 @@ package vfs
 import (
 	"errors"
 	"os"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,10 +18,13 @@ func openDirect(path string) *os.File {
 	return f
 }
 
-// ReadCached must not run beside Close.
+// ReadCached must not run beside Close. The call cannot block, so the Go
+// scheduler need not be told of it.
 func (f *osFile) ReadCached(p []byte, offset int64) bool {
-	n, err := unix.Preadv2(int(f.Fd()), [][]byte{p}, offset, unix.RWF_NOWAIT)
-	return err == nil && n == len(p)
+	into := unix.Iovec{Base: unsafe.SliceData(p)}
+	into.SetLen(len(p))
+	n, _, errno := syscall.RawSyscall6(unix.SYS_PREADV2, f.Fd(), uintptr(unsafe.Pointer(&into)), 1, uintptr(offset), uintptr(offset>>32), unix.RWF_NOWAIT)
+	return errno == 0 && int(n) == len(p)
 }
 
 // syncData skips the timestamps, which would cost a journal commit.
