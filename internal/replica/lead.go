@@ -159,10 +159,11 @@ func (r *run) stepLeader() error {
 	if h == nil || l.inFlight != nil && r.node.ticks < h.untilTick {
 		return nil
 	}
-	if h.to == 0 {
-		h.to = r.successor()
+	// The member that was chosen may have gone silent since, or come back wiped.
+	if m, found := r.membership.find(nodeOf(h.to)); !found || m.raftID != h.to || !r.connected(m) {
+		*h = handover{to: r.successor(), untilTick: h.untilTick}
 	}
-	if h.to == 0 || r.node.alive(nodeOf(h.to)) == nil || r.node.ticks >= h.untilTick {
+	if h.to == 0 || r.node.ticks >= h.untilTick {
 		return r.node.restart()
 	}
 	if !h.asked {

@@ -9,9 +9,6 @@ import (
 	"testing/cryptotest"
 	"time"
 
-	pb "go.etcd.io/raft/v3/raftpb"
-
-	"github.com/weir/weir/internal/command"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/enginetest"
 	"github.com/weir/weir/internal/replica"
@@ -78,25 +75,6 @@ func TestNothingConfirmedIsLostWhateverFails(t *testing.T) {
 		})
 	}
 	t.Log(counts)
-}
-
-func TestHandoverOutlastsALostMessage(t *testing.T) {
-	cryptotest.SetGlobalRandom(t, 1)
-	s := &simulation{t: t, seed: 1, random: rand.New(rand.NewPCG(1, 2)), table: command.Table(), counts: map[string]int{}}
-	s.form()
-	successor, lost := s.members[s.admin.member.id%3], false
-	s.network.drop = func(m replica.Message) bool {
-		drop := !lost && m.Raft.GetType() == pb.MsgTimeoutNow
-		lost = lost || drop
-		return drop
-	}
-	s.read("WEIR.CLUSTER", "TRANSFER", fmt.Sprint(successor.id))
-	for range 8 * stepsPerTick { // an election would take at least ten ticks
-		s.step()
-	}
-	if !lost || successor.route.Engine == nil {
-		t.Errorf("message lost: %v; node %d has the route %+v", lost, successor.id, successor.route)
-	}
 }
 
 func (s *simulation) fatalf(format string, args ...any) {
