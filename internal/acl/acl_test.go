@@ -118,6 +118,15 @@ func TestFileErrorHidesTheRule(t *testing.T) {
 	}
 }
 
+// After a first comment, such a file would otherwise load as empty and leave the server open.
+func TestFileWithCRLineEndsIsRefused(t *testing.T) {
+	for _, text := range []string{"user a on >x\ruser b on >y\r", "# users\ruser default off\r"} {
+		if err := NewUsers("", nil).Load(text); err == nil || !strings.Contains(err.Error(), "LF or CRLF line ends") {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
 func FuzzDescriptionLoadsAsTheSameUser(f *testing.F) {
 	f.Add("on >p ~a* %R~b &c +@read -get +client|list (+set ~x*)")
 	f.Add("%R~* %W~* () nopass")

@@ -183,6 +183,8 @@ func (us *Users) Load(text string) error {
 	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		words := splitWords(line)
 		switch {
+		case strings.ContainsRune(strings.TrimSpace(line), '\r'):
+			return fmt.Errorf("line %d: carriage return inside a line: save the file with LF or CRLF line ends", i+1)
 		case len(words) == 0 || words[0][0] == '#':
 			continue
 		case len(words) < 2 || !strings.EqualFold(words[0], "user"):

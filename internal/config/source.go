@@ -88,7 +88,7 @@ func (l *fileLoader) line(line []byte, depth int) error {
 }
 
 // listSettings take several words in a file.
-var listSettings = []string{"bind", "client-output-buffer-limit", "http-hosts", "http-origins", "http-hosts", "http-origins", "save", "tls-protocols"}
+var listSettings = []string{"bind", "client-output-buffer-limit", "http-hosts", "http-origins", "save", "tls-protocols"}
 
 func (l *fileLoader) include(pattern string, depth int) error {
 	if depth > maxIncludeDepth {
