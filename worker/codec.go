@@ -1,9 +1,10 @@
 package worker
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/weir/weir/internal/fields"
 )
 
 // The fields that this package gives a meaning to.
@@ -17,7 +18,10 @@ const (
 )
 
 // Field is one name and value of a stream entry. Both may hold any bytes.
-type Field struct{ Name, Value string }
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
 
 // Fields is a stream entry as the server holds it. A Topic[Fields] reads and
 // writes entries as they are, whatever program made the stream.
@@ -35,21 +39,9 @@ func (f Fields) index(name string) int {
 	return slices.IndexFunc(f, func(field Field) bool { return field.Name == name })
 }
 
-// appendTo appends names and values in turn, as XADD takes them.
-func (f Fields) appendTo(args []string) []string {
-	for _, field := range f {
-		args = append(args, field.Name, field.Value)
-	}
-	return args
-}
+func (f Fields) appendTo(args []string) []string { return fields.Append(args, f) }
 
-func (f Fields) sizeBytes() int {
-	n := 0
-	for _, field := range f {
-		n += len(field.Name) + len(field.Value)
-	}
-	return n
-}
+func (f Fields) sizeBytes() int { return fields.Bytes(f) }
 
 // Codec turns a value into an entry's fields and back. Decode is also shown the
 // key and the headers.
@@ -69,17 +61,26 @@ type payloadCodec[T any] struct {
 	unmarshal func([]byte, *T) error
 }
 
-func (c payloadCodec[T]) Encode(value T) (Fields, error) {
-	data, err := c.marshal(value)
+func (c payloadCodec[T]) Encode(value T) (Fields, error) { return withPayload(c.marshal(value)) }
+
+func (c payloadCodec[T]) Decode(entry Fields, value *T) error {
+	data, err := entry.payload()
+	if err != nil {
+		return err
+	}
+	return c.unmarshal(data, value)
+}
+
+func withPayload(data []byte, err error) (Fields, error) {
 	return Fields{{payloadField, string(data)}}, err
 }
 
-func (c payloadCodec[T]) Decode(fields Fields, value *T) error {
-	i := fields.index(payloadField)
+func (f Fields) payload() ([]byte, error) {
+	i := f.index(payloadField)
 	if i < 0 {
-		return fmt.Errorf("the entry has no %q field", payloadField)
+		return nil, fmt.Errorf("the entry has no %q field", payloadField)
 	}
-	return c.unmarshal([]byte(fields[i].Value), value)
+	return []byte(f[i].Value), nil
 }
 
 type fieldsCodec struct{}
@@ -98,8 +99,5 @@ func (t Topic[T]) codec() Codec[T] {
 	if codec, ok := any(fieldsCodec{}).(Codec[T]); ok {
 		return codec
 	}
-	return PayloadCodec(
-		func(value T) ([]byte, error) { return json.Marshal(value) },
-		func(data []byte, value *T) error { return json.Unmarshal(data, value) },
-	)
+	return jsonCodec[T]{}
 }

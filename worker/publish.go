@@ -17,7 +17,7 @@ import (
 const (
 	// publishPatience outlasts a Cluster failover on default settings.
 	publishPatience = 30 * time.Second
-	chunkRecords    = 500
+	chunkRecords    = 1000
 	chunkBytes      = 8 << 20
 )
 

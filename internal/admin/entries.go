@@ -6,34 +6,15 @@ import (
 	"iter"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/internal/fields"
 )
 
-// Field is one name and value of an entry. Both can hold any bytes.
-type Field struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
+// Field is one name and value of an entry.
+type Field fields.Field
 
 // Fields are the content of an entry, in order. A name can repeat.
 type Fields []Field
-
-// Flat returns names and values in turn, as commands take them.
-func (fs Fields) Flat() []string {
-	flat := make([]string, 0, 2*len(fs))
-	for _, f := range fs {
-		flat = append(flat, f.Name, f.Value)
-	}
-	return flat
-}
-
-// Size returns the bytes in all names and values.
-func (fs Fields) Size() int {
-	size := 0
-	for _, f := range fs {
-		size += len(f.Name) + len(f.Value)
-	}
-	return size
-}
 
 // Entry is one message in a stream.
 type Entry struct {
@@ -99,7 +80,7 @@ func nextPageCount(page []Entry) int {
 	const pageBytes, maxCount = 1 << 20, 2000
 	size := 1
 	for _, e := range page {
-		size += e.Fields.Size()
+		size += fields.Bytes(e.Fields)
 	}
 	return max(1, min(pageBytes*len(page)/size, 4*len(page), maxCount))
 }
@@ -118,11 +99,11 @@ func (c *Client) StartOfLast(ctx context.Context, key string, last ID, n int) (I
 }
 
 // Add appends an entry, and creates the stream if need be.
-func (c *Client) Add(ctx context.Context, key string, fields Fields) (ID, error) {
-	if len(fields) == 0 {
+func (c *Client) Add(ctx context.Context, key string, entry Fields) (ID, error) {
+	if len(entry) == 0 {
 		return ID{}, errors.New("an entry needs at least one field")
 	}
-	reply, err := c.do(ctx, "XADD", key, append([]string{"*"}, fields.Flat()...)...).ToMessage()
+	reply, err := c.do(ctx, "XADD", key, fields.Append([]string{"*"}, entry)...).ToMessage()
 	return asID(reply), explain(err, key)
 }
 
@@ -156,8 +137,8 @@ func (c *Client) Scheduled(ctx context.Context, key, after string, count int) ([
 }
 
 // Schedule has Weir append an entry after a delay, and returns its token.
-func (c *Client) Schedule(ctx context.Context, key string, delay Millis, fields Fields) (string, error) {
-	reply, err := c.doWeir(ctx, "WEIR.SCHEDULE", key, append([]string{"IN", itoa(delay)}, fields.Flat()...)...)
+func (c *Client) Schedule(ctx context.Context, key string, delay Millis, entry Fields) (string, error) {
+	reply, err := c.doWeir(ctx, "WEIR.SCHEDULE", key, fields.Append([]string{"IN", itoa(delay)}, entry)...)
 	return asText(reply), err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/fields"
 )
 
 // The streams being copied hold about maxStreamBytes between them, judged by their
@@ -68,7 +69,7 @@ func (c *streamCopy) upToDate(t target) bool {
 }
 
 func (c *streamCopy) update(ctx context.Context, t target) error {
-	held := min(c.source.Length*int64(entryOverheadBytes+c.source.LastEntry.Fields.Size()), maxStreamBytes/4)
+	held := min(c.source.Length*int64(entryOverheadBytes+fields.Bytes(c.source.LastEntry.Fields)), maxStreamBytes/4)
 	if err := c.streamBytes.Acquire(ctx, held); err != nil {
 		return err
 	}
