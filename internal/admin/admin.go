@@ -112,6 +112,15 @@ func (c *Client) doWeir(ctx context.Context, name, key string, args ...string) (
 	return reply, explain(err, key)
 }
 
+// doWeirGroup is doWeir for a command on a group.
+func (c *Client) doWeirGroup(ctx context.Context, name, key, group string, args ...string) (valkey.ValkeyMessage, error) {
+	reply, err := c.doWeir(ctx, name, key, append([]string{group}, args...)...)
+	if hasCode(err, "NOGROUP") {
+		err = c.explainGroup(ctx, err, key, group)
+	}
+	return reply, err
+}
+
 // batch pipelines questions about many keys, each with its own reader.
 type batch struct {
 	client  *Client
@@ -161,8 +170,6 @@ func explain(err error, key string) error {
 	switch {
 	case hasCode(err, "no such key"), hasCode(err, "The XGROUP subcommand requires the key"):
 		return fmt.Errorf("stream %q: %w", key, ErrNotFound)
-	case hasCode(err, "NOGROUP"):
-		return fmt.Errorf("that group of stream %q: %w", key, ErrNotFound)
 	case hasCode(err, "WRONGTYPE"):
 		return fmt.Errorf("key %q is not a stream: %w", key, err)
 	}

@@ -119,7 +119,7 @@ func (c *Client) redrive(ctx context.Context, g Group, entries []Entry) (int64, 
 		return 0, nil
 	}
 	if c.weir {
-		reply, err := c.doWeir(ctx, "WEIR.REDRIVE", g.Stream, append([]string{g.Name, "IDS", itoa(len(ids))}, ids...)...)
+		reply, err := c.doWeirGroup(ctx, "WEIR.REDRIVE", g.Stream, g.Name, append([]string{"IDS", itoa(len(ids))}, ids...)...)
 		return asNumber(reply), err
 	}
 	client := worker.Borrow(c.conn)

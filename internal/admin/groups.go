@@ -2,7 +2,9 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
@@ -143,7 +145,34 @@ func (c *Client) Group(ctx context.Context, key, group string) (Group, error) {
 			return g, nil
 		}
 	}
-	return Group{}, fmt.Errorf("group %q of stream %q: %w", group, key, ErrNotFound)
+	return Group{}, fmt.Errorf("group %q of stream %q: %w%s", group, key, ErrNotFound, groupsHint(s.Groups))
+}
+
+func groupsHint(groups []Group) string {
+	const listed = 5
+	if len(groups) == 0 {
+		return "; the stream has no groups"
+	}
+	hint := "; the stream has "
+	for _, g := range groups[:min(len(groups), listed)] {
+		hint += fmt.Sprintf("%.100q, ", g.Name)
+	}
+	if len(groups) > listed {
+		return fmt.Sprintf("%sand %d more", hint, len(groups)-listed)
+	}
+	return strings.TrimSuffix(hint, ", ")
+}
+
+// explainGroup is explain for a command on a group. A server says NOGROUP
+// whether it lacks the group or the stream, so this asks which.
+func (c *Client) explainGroup(ctx context.Context, err error, key, group string) error {
+	if !hasCode(err, "NOGROUP") {
+		return explain(err, key)
+	}
+	if _, why := c.Group(ctx, key, group); errors.Is(why, ErrNotFound) {
+		return why
+	}
+	return fmt.Errorf("group %q of stream %q: %w", group, key, ErrNotFound)
 }
 
 // CreateGroup makes a group that reads the entries above after, and its stream
@@ -158,7 +187,7 @@ func (c *Client) CreateGroup(ctx context.Context, key, group string, after ID) e
 
 // SetPolicy replaces a group's policy.
 func (c *Client) SetPolicy(ctx context.Context, key, group string, p Policy) error {
-	_, err := c.doWeir(ctx, "WEIR.GROUP SET", key, group,
+	_, err := c.doWeirGroup(ctx, "WEIR.GROUP SET", key, group,
 		"ACKWAIT", itoa(p.AckWait), "BACKOFF", itoa(p.BackoffBase), itoa(p.BackoffMax),
 		"MAXDELIVERIES", itoa(p.MaxDeliveries), "DEADLETTER", p.DeadLetter, "ORDERBY", p.OrderBy,
 		"MAXPENDING", itoa(p.MaxPending), "CONSUMERTTL", itoa(p.ConsumerTTL))
@@ -171,7 +200,7 @@ func (c *Client) SetPaused(ctx context.Context, key, group string, paused bool) 
 	if paused {
 		name = "WEIR.GROUP PAUSE"
 	}
-	_, err := c.doWeir(ctx, name, key, group)
+	_, err := c.doWeirGroup(ctx, name, key, group)
 	return err
 }
 
@@ -187,7 +216,7 @@ func (c *Client) Rewind(ctx context.Context, key, group string, from ID) error {
 	if after.Compare(extent.LastID) > 0 {
 		after = extent.LastID
 	}
-	return explain(c.do(ctx, "XGROUP SETID", key, group, after.String()).Error(), key)
+	return c.explainGroup(ctx, c.do(ctx, "XGROUP SETID", key, group, after.String()).Error(), key, group)
 }
 
 // Consumer describes a member of a group.
@@ -201,7 +230,7 @@ type Consumer struct {
 // Consumers lists a group's members, by name.
 func (c *Client) Consumers(ctx context.Context, key, group string) ([]Consumer, error) {
 	reply, err := c.do(ctx, "XINFO CONSUMERS", key, group).ToMessage()
-	return asConsumers(reply), explain(err, key)
+	return asConsumers(reply), c.explainGroup(ctx, err, key, group)
 }
 
 func asConsumers(m valkey.ValkeyMessage) []Consumer {

@@ -43,7 +43,7 @@ func (c *Client) Pending(ctx context.Context, key, group string, q PendingQuery)
 	for i, reply := range replies {
 		pending[i] = asPending(reply)
 	}
-	return pending, explain(err, key)
+	return pending, c.explainGroup(ctx, err, key, group)
 }
 
 // PendingPages yields all that a query selects, q.Count at a time.
@@ -72,11 +72,11 @@ func asPending(m valkey.ValkeyMessage) Pending {
 func (c *Client) Claim(ctx context.Context, key, group, consumer string, ids ...ID) (int64, error) {
 	args := append([]string{group, consumer, "0"}, idStrings(ids)...)
 	claimed, err := c.do(ctx, "XCLAIM", key, append(args, "JUSTID")...).ToArray()
-	return int64(len(claimed)), explain(err, key)
+	return int64(len(claimed)), c.explainGroup(ctx, err, key, group)
 }
 
 // Ack acknowledges entries, and returns how many were pending.
 func (c *Client) Ack(ctx context.Context, key, group string, ids ...ID) (int64, error) {
 	n, err := c.do(ctx, "XACK", key, append([]string{group}, idStrings(ids)...)...).AsInt64()
-	return n, explain(err, key)
+	return n, c.explainGroup(ctx, err, key, group)
 }
