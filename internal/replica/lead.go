@@ -87,6 +87,9 @@ func (r *run) commit() {
 		r.publishStatus()
 		r.engine.Lead()
 		r.node.logger.Info("leading the cluster", "term", r.point.term)
+		if r.node.stopping { // it was told in this very step
+			r.beginHandover(0)
+		}
 	}
 	l := r.leadership
 	if l != nil && l.inFlight != nil && l.confirmed == l.inFlight.Batch {

@@ -37,6 +37,12 @@ func startFirst(t *testing.T, members int, patience time.Duration) *Runner {
 	return r
 }
 
+func awaitLead(r *Runner) {
+	for w := r.currentWay(); !w.servesHere(); w = r.currentWay() {
+		<-w.ctx.Done()
+	}
+}
+
 func connect(t *testing.T, r *Runner) *resptest.Conn {
 	near, far := net.Pipe()
 	r.Adopt(far)
@@ -85,12 +91,27 @@ func TestClientArrivesAsTheEngineStops(t *testing.T) {
 func TestClientGivesUpOnAStoppedEngine(t *testing.T) {
 	t.Parallel()
 	r := startFirst(t, 1, 0)
-	for w := r.currentWay(); !w.servesHere(); w = r.currentWay() {
-		<-w.ctx.Done()
-	}
+	awaitLead(r)
 	stopEngine(t, r, (*engine.Engine).Abandon)
 	if got := connect(t, r).Receive().String(); got != "-CLUSTERDOWN the leader is stepping down" {
 		t.Errorf("a client that had yet to ask got %s", got)
+	}
+}
+
+func TestStopInTheStepThatWinsTheLead(t *testing.T) {
+	t.Parallel()
+	r := startFirst(t, 1, 0)
+	awaitLead(r)
+	r.node.Post(func() {
+		r.node.failure = r.node.restart()
+		r.node.guard(r.node.run.step)
+		r.node.Tick() // the only voter campaigns at once
+		r.node.Stop()
+	})
+	select {
+	case <-r.Done():
+	case <-time.After(30 * time.Second):
+		t.Error("the member went on to lead")
 	}
 }
 
