@@ -2,7 +2,7 @@ package collection
 
 // Hash maps fields to values. A small one keeps its fields in the order added.
 // It is also the set: a member is a field whose value is empty.
-type Hash struct{ table table }
+type Hash struct{ table textTable }
 
 // Len returns the number of fields.
 func (h *Hash) Len() int { return h.table.count }
@@ -32,13 +32,13 @@ func (h *Hash) Delete(field []byte) bool { return h.table.remove(view(field)).ha
 
 // All yields every field and value. The hash must not change meanwhile.
 func (h *Hash) All(yield func(field, value string) bool) {
-	h.table.all(func(e *entry) bool { return yield(e.key(), e.value()) })
+	h.table.all(func(e *textEntry) bool { return yield(e.key(), e.value()) })
 }
 
 // Scan visits about count fields from a cursor and returns the next cursor. A
 // scan starts and ends at 0, and visits once each field that is present throughout.
 func (h *Hash) Scan(cursor uint64, count int, visit func(field, value string)) uint64 {
-	return h.table.scan(cursor, count, func(e *entry) { visit(e.key(), e.value()) })
+	return h.table.scan(cursor, count, func(e *textEntry) { visit(e.key(), e.value()) })
 }
 
 // Random returns any field with equal chance. The hash must not be empty.
@@ -49,5 +49,5 @@ func (h *Hash) Random(r Rand) (field, value string) {
 
 // Sample visits n distinct random fields, or all of them if there are no more.
 func (h *Hash) Sample(r Rand, n int, visit func(field, value string)) {
-	h.table.sample(r, n, func(e *entry) { visit(e.key(), e.value()) })
+	h.table.sample(r, n, func(e *textEntry) { visit(e.key(), e.value()) })
 }

@@ -9,15 +9,15 @@ import (
 // SortedSet orders members by score. Ranks count from 0 at the lowest score
 // and must be in range. A score must not be NaN.
 type SortedSet struct {
-	scores table // member to the 8 bytes of its score; the tree shares its strings
-	root   node  // read it through tree
+	scores textTable // member to the 8 bytes of its score; the tree shares its strings
+	root   node      // read it through tree
 	// pending holds the latest items of a large set, which are in scores but
 	// not yet in the tree. They go in together, which is faster: see warm.go.
 	pending []Item
 	warmed  int // how many more removals by rank have been readied
 }
 
-func itemOf(e *entry) Item {
+func itemOf(e *textEntry) Item {
 	return Item{math.Float64frombits(binary.LittleEndian.Uint64([]byte(e.value()))), e.key()}
 }
 
@@ -171,10 +171,10 @@ func (z *SortedSet) Scan(cursor uint64, count int, visit func(Item)) uint64 {
 		}
 		return 0
 	}
-	return z.scores.scan(cursor, count, func(e *entry) { visit(itemOf(e)) })
+	return z.scores.scan(cursor, count, func(e *textEntry) { visit(itemOf(e)) })
 }
 
 // Sample visits n distinct random items, or all of them if there are no more.
 func (z *SortedSet) Sample(r Rand, n int, visit func(Item)) {
-	z.scores.sample(r, n, func(e *entry) { visit(itemOf(e)) })
+	z.scores.sample(r, n, func(e *textEntry) { visit(itemOf(e)) })
 }

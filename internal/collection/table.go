@@ -24,64 +24,72 @@ func hashOf(key string) uint32 { return uint32(maphash.String(seed, key)) | 1 }
 // must not outlive the call.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// entry keeps a key and its value in one allocation.
-type entry struct {
+// entry keeps a key and its value in one allocation. Only an Index has a use for V.
+type entry[V any] struct {
+	extra    V
 	data     string
 	hash     uint32
 	keyBytes uint32
 }
 
-func newEntry(key, value []byte) entry {
+// The forms that hold strings alone.
+type (
+	textEntry = entry[struct{}]
+	textTable = table[struct{}]
+)
+
+func newEntry(key, value []byte) textEntry {
 	var data strings.Builder
 	data.Grow(len(key) + len(value))
 	data.Write(key)
 	data.Write(value)
-	return entry{data.String(), hashOf(view(key)), uint32(len(key))}
+	return textEntry{data: data.String(), hash: hashOf(view(key)), keyBytes: uint32(len(key))}
 }
 
-func (e *entry) key() string   { return e.data[:e.keyBytes] }
-func (e *entry) value() string { return e.data[e.keyBytes:] }
+func (e *entry[V]) key() string   { return e.data[:e.keyBytes] }
+func (e *entry[V]) value() string { return e.data[e.keyBytes:] }
 
 // table maps strings to strings. Up to maxSmall entries sit in a slice, in the
 // order added. Beyond that it is an extendible hash table: the top bits of a
 // hash choose a segment, and the next slotBits a slot to probe from. It thus
 // grows, shrinks and is copied one segment at a time, and a position in hash
 // order is a cursor that survives all three.
-type table struct {
-	small     []entry
-	directory []*segment // 1<<depth long; a segment fills an aligned run of it
+type table[V any] struct {
+	small     []entry[V]
+	directory []*segment[V] // 1<<depth long; a segment fills an aligned run of it
 	count     int
 	bytes     int // of keys and values
 	owner     owner
 	segments  int32
 	depth     uint8
+	unordered bool // small is never used
 	shared    bool // small or directory belongs to a clone too
 }
 
-func (t *table) memory() int {
+func (t *table[V]) memory() int {
 	return 80 + t.bytes + cap(t.small)*entryBytes + len(t.directory)*8 + int(t.segments)*segmentBytes
 }
 
-func (t *table) clone() table {
+func (t *table[V]) clone() table[V] {
 	t.shared, t.owner = true, newOwner()
 	clone := *t
 	clone.owner = newOwner()
 	return clone
 }
 
-func (t *table) own() {
+func (t *table[V]) own() {
 	if t.shared {
 		t.small, t.directory, t.shared = slices.Clone(t.small), slices.Clone(t.directory), false
 	}
 }
 
-func (t *table) segment(hash uint32) *segment { return t.directory[uint64(hash)>>(32-t.depth)] }
+func (t *table[V]) segment(hash uint32) *segment[V] { return t.directory[uint64(hash)>>(32-t.depth)] }
 
 // span returns how many places in the directory a segment fills.
-func (t *table) span(s *segment) int { return 1 << (t.depth - s.depth) }
+func (t *table[V]) span(s *segment[V]) int { return 1 << (t.depth - s.depth) }
 
 // install puts a segment where the given hash leads.
-func (t *table) install(s *segment, hash uint32) *segment {
+func (t *table[V]) install(s *segment[V], hash uint32) *segment[V] {
 	first := int(uint64(hash)>>(32-t.depth)) &^ (t.span(s) - 1)
 	for i := range t.span(s) {
 		t.directory[first+i] = s
@@ -89,7 +97,7 @@ func (t *table) install(s *segment, hash uint32) *segment {
 	return s
 }
 
-func (t *table) ownSegment(hash uint32) *segment {
+func (t *table[V]) ownSegment(hash uint32) *segment[V] {
 	s := t.segment(hash)
 	if s.owner == t.owner {
 		return s
@@ -97,7 +105,7 @@ func (t *table) ownSegment(hash uint32) *segment {
 	return t.install(s.copyFor(t.owner), hash)
 }
 
-func (t *table) smallIndex(hash uint32, key string) int {
+func (t *table[V]) smallIndex(hash uint32, key string) int {
 	for i := range t.small {
 		if e := &t.small[i]; e.hash == hash && e.key() == key {
 			return i
@@ -107,7 +115,7 @@ func (t *table) smallIndex(hash uint32, key string) int {
 }
 
 // find returns nil for an absent key. The entry is valid until the next change.
-func (t *table) find(key string) *entry {
+func (t *table[V]) find(key string) *entry[V] {
 	hash := hashOf(key)
 	if t.directory == nil {
 		if i := t.smallIndex(hash, key); i >= 0 {
@@ -120,7 +128,7 @@ func (t *table) find(key string) *entry {
 }
 
 // put stores e and returns the entry that it replaces, whose hash is 0 if none.
-func (t *table) put(e entry) (old entry) {
+func (t *table[V]) put(e entry[V]) (old entry[V]) {
 	t.own()
 	if t.directory == nil {
 		if i := t.smallIndex(e.hash, e.key()); i >= 0 {
@@ -146,9 +154,9 @@ func (t *table) put(e entry) (old entry) {
 	return old
 }
 
-func (t *table) expand() {
-	t.directory, t.depth, t.segments = make([]*segment, 1), 0, 1
-	s := t.install(newSegment(t.owner, 0), 0)
+func (t *table[V]) expand() {
+	t.directory, t.depth, t.segments = make([]*segment[V], 1), 0, 1
+	s := t.install(newSegment[V](t.owner, 0), 0)
 	for _, e := range t.small {
 		s.add(e)
 	}
@@ -156,9 +164,9 @@ func (t *table) expand() {
 }
 
 // split shares the entries of s, which holds the given hash, between it and a new segment.
-func (t *table) split(s *segment, hash uint32) {
+func (t *table[V]) split(s *segment[V], hash uint32) {
 	if s.depth == t.depth {
-		doubled := make([]*segment, 2*len(t.directory))
+		doubled := make([]*segment[V], 2*len(t.directory))
 		for i := range doubled {
 			doubled[i] = t.directory[i/2]
 		}
@@ -166,7 +174,7 @@ func (t *table) split(s *segment, hash uint32) {
 		t.depth++
 	}
 	s.depth++
-	t.install(newSegment(t.owner, s.depth), hash)
+	t.install(newSegment[V](t.owner, s.depth), hash)
 	t.segments++
 	for e := range s.drain {
 		t.segment(e.hash).add(e)
@@ -174,7 +182,7 @@ func (t *table) split(s *segment, hash uint32) {
 }
 
 // remove returns the entry that it removes, whose hash is 0 if none.
-func (t *table) remove(key string) (old entry) {
+func (t *table[V]) remove(key string) (old entry[V]) {
 	hash := hashOf(key)
 	t.own()
 	if t.directory == nil {
@@ -201,9 +209,9 @@ func (t *table) remove(key string) (old entry) {
 }
 
 // merge moves into s, which holds the given hash, its neighbour's entries if both are nearly empty.
-func (t *table) merge(s *segment, hash uint32) {
+func (t *table[V]) merge(s *segment[V], hash uint32) {
 	if s.depth == 0 {
-		if s.count <= maxSmall/4 {
+		if s.count <= maxSmall/4 && !t.unordered {
 			for e := range s.all {
 				t.small = append(t.small, *e)
 			}
@@ -224,8 +232,8 @@ func (t *table) merge(s *segment, hash uint32) {
 		s.add(*e)
 	}
 	t.segments--
-	if int(t.segments) <= len(t.directory)/2 && !slices.ContainsFunc(t.directory, func(s *segment) bool { return s.depth == t.depth }) {
-		halved := make([]*segment, len(t.directory)/2)
+	if int(t.segments) <= len(t.directory)/2 && !slices.ContainsFunc(t.directory, func(s *segment[V]) bool { return s.depth == t.depth }) {
+		halved := make([]*segment[V], len(t.directory)/2)
 		for i := range halved {
 			halved[i] = t.directory[2*i]
 		}
@@ -235,7 +243,7 @@ func (t *table) merge(s *segment, hash uint32) {
 	t.merge(s, hash)
 }
 
-func (t *table) all(yield func(*entry) bool) {
+func (t *table[V]) all(yield func(*entry[V]) bool) {
 	for i := range t.small {
 		if !yield(&t.small[i]) {
 			return
@@ -252,7 +260,7 @@ func (t *table) all(yield func(*entry) bool) {
 
 // scan visits about count entries from a cursor and returns the next one. Both
 // the first cursor and the last are 0. An entry present throughout is visited once.
-func (t *table) scan(cursor uint64, count int, visit func(*entry)) uint64 {
+func (t *table[V]) scan(cursor uint64, count int, visit func(*entry[V])) uint64 {
 	const end = 1 << 32
 	if t.directory == nil {
 		for e := range t.all {
@@ -287,7 +295,7 @@ type Rand interface {
 }
 
 // random gives every entry the same chance. The table must not be empty.
-func (t *table) random(r Rand) *entry {
+func (t *table[V]) random(r Rand) *entry[V] {
 	if t.directory == nil {
 		return &t.small[r.IntN(len(t.small))]
 	}
@@ -302,7 +310,7 @@ func (t *table) random(r Rand) *entry {
 }
 
 // sample visits n distinct entries, or all of them if there are no more.
-func (t *table) sample(r Rand, n int, visit func(*entry)) {
+func (t *table[V]) sample(r Rand, n int, visit func(*entry[V])) {
 	if n > t.count/4 {
 		left := t.count
 		for e := range t.all {
@@ -314,7 +322,7 @@ func (t *table) sample(r Rand, n int, visit func(*entry)) {
 		}
 		return
 	}
-	for seen := make(map[*entry]bool, n); len(seen) < n; {
+	for seen := make(map[*entry[V]]bool, n); len(seen) < n; {
 		if e := t.random(r); !seen[e] {
 			seen[e] = true
 			visit(e)

@@ -2,7 +2,7 @@ package collection
 
 import "runtime"
 
-// A large sorted set does not fit the processor's cache, and one change to it
+// A large collection does not fit the processor's cache, and one change to it
 // is a chain of misses, each waiting for the last. The functions here load what
 // a batch of changes will need, one link of all the chains at a time, so that
 // the misses overlap. They change nothing. Go has no prefetch instruction, so
@@ -80,35 +80,47 @@ func (z *SortedSet) warmEnd(rank int) {
 		n++
 		return n < warmBatch
 	})
-	z.scores.warm(&members)
+	sum := 0
+	for _, member := range members {
+		sum += firstByte(member)
+	}
+	runtime.KeepAlive(sum)
+	z.scores.warm(members[:])
 }
 
-// warm readies the removal of keys that are present.
-func (t *table) warm(keys *[warmBatch]string) {
-	var sum uint32
-	for _, key := range keys {
-		if key != "" {
-			sum += uint32(key[0])
-		}
+func firstByte(s string) int {
+	if s == "" {
+		return 0
 	}
+	return int(s[0])
+}
+
+// warm readies the lookup of up to warmBatch keys, in a table that is not small.
+// For each it returns the entry that is most likely the key's, or nil if it is absent.
+func (t *table[V]) warm(keys []string) (entries [warmBatch]*entry[V]) {
 	var (
-		segments [warmBatch]*segment
+		segments [warmBatch]*segment[V]
 		tags     [warmBatch]slot
-		entries  [warmBatch]*entry
+		sum      uint32
 	)
 	for i, key := range keys {
 		hash := hashOf(key)
 		segments[i] = t.segment(hash)
 		tags[i] = segments[i].tag(hash)
 	}
-	for i, s := range segments {
+	for i, s := range segments[:len(keys)] {
 		sum += uint32(s.slots[tags[i].home()])
 	}
-	for i, s := range segments {
-		entries[i] = &s.entries[s.slots[s.likely(tags[i], tags[i].home())].position()]
+	for i, s := range segments[:len(keys)] {
+		if at := s.slots[s.likely(tags[i], tags[i].home())]; at != 0 {
+			entries[i] = &s.entries[at.position()]
+		}
 	}
-	for _, e := range entries {
-		sum += e.hash
+	for _, e := range entries[:len(keys)] {
+		if e != nil {
+			sum += e.hash + uint32(len(e.data))
+		}
 	}
 	runtime.KeepAlive(sum)
+	return entries
 }

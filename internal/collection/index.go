@@ -1,0 +1,58 @@
+package collection
+
+import "runtime"
+
+// Index maps names to values. Unlike a Go map it gives memory back as it
+// shrinks, and can overlap the cache misses of several lookups.
+type Index[V any] struct{ table table[V] }
+
+// MaxWarm is how many names Warm takes at once.
+const MaxWarm = warmBatch
+
+// Len returns the number of names.
+func (x *Index[V]) Len() int { return x.table.count }
+
+// Get returns a name's value, or the zero value.
+func (x *Index[V]) Get(name []byte) V { return x.GetString(view(name)) }
+
+// GetString is Get for a string.
+func (x *Index[V]) GetString(name string) (value V) {
+	if e := x.table.find(name); e != nil {
+		value = e.extra
+	}
+	return value
+}
+
+// Put gives a name a value. It keeps the string, not a copy.
+func (x *Index[V]) Put(name string, value V) {
+	if !x.table.unordered {
+		x.table.unordered = true
+		x.table.expand()
+	}
+	x.table.put(entry[V]{value, name, hashOf(name), uint32(len(name))})
+}
+
+// Delete removes a name, if it is present.
+func (x *Index[V]) Delete(name string) { x.table.remove(name) }
+
+// Warm loads into the processor's cache what Get will read for up to MaxWarm
+// names. It appends the values it meets to likely, so that the caller can load
+// those too. Very rarely one of them belongs to another name.
+func (x *Index[V]) Warm(names [][]byte, likely []V) []V {
+	if x.Len() == 0 {
+		return likely
+	}
+	var keys [MaxWarm]string
+	for i, name := range names {
+		keys[i] = view(name)
+	}
+	entries, sum := x.table.warm(keys[:len(names)]), 0
+	for _, e := range entries[:len(names)] {
+		if e != nil {
+			sum += firstByte(e.data)
+			likely = append(likely, e.extra)
+		}
+	}
+	runtime.KeepAlive(sum)
+	return likely
+}
