@@ -72,19 +72,19 @@ func DecodeCheckpointFrame(frame []byte) (effects []byte, _ *Manifest, _ error) 
 }
 
 // ReadCheckpoint passes each frame of effects in a directory's checkpoint to
-// replay, and returns the manifest.
+// replay, which must not keep it, and returns the manifest.
 func ReadCheckpoint(dir vfs.FS, replay func(effects []byte) error) (Manifest, error) {
 	f, err := format.Checkpoint.Open(dir, 0)
 	if err != nil {
 		return Manifest{}, err
 	}
 	defer f.Close()
-	for offset := int64(format.HeaderBytes); ; {
-		frame, err := f.ReadFrame(offset, 0)
-		if err != nil {
+	var frame []byte
+	for offset := int64(format.HeaderBytes); ; offset += int64(len(frame)) {
+		if frame, err = f.ReadWholeFrame(offset, 0, frame); err != nil {
 			return Manifest{}, err
 		}
-		effects, m, err := DecodeCheckpointFrame(frame)
+		effects, m, err := DecodeCheckpointFrame(frame[format.FrameBytes:])
 		if m != nil {
 			m.Bytes = f.Bytes
 			return *m, nil
@@ -95,6 +95,5 @@ func ReadCheckpoint(dir vfs.FS, replay func(effects []byte) error) (Manifest, er
 		if err != nil {
 			return Manifest{}, f.Damage(offset, err.Error())
 		}
-		offset += format.FrameBytes + int64(len(frame))
 	}
 }

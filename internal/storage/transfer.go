@@ -65,7 +65,7 @@ func (x *Export) Read(p []byte) (n int, err error) {
 
 func (x *Export) next() ([]byte, error) {
 	if x.file != nil && x.offset < x.file.Bytes {
-		frame, err := x.file.ReadWholeFrame(x.offset, 0)
+		frame, err := x.file.ReadWholeFrame(x.offset, 0, nil)
 		x.offset += int64(len(frame))
 		return frame, err
 	}

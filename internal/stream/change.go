@@ -39,6 +39,7 @@ const (
 	tagRestoreWaiting
 	tagRestoreBody
 	tagRestorePage
+	tagRestorePacked
 )
 
 var decoders = [...]func(*codec.Reader) Change{
@@ -67,6 +68,7 @@ var decoders = [...]func(*codec.Reader) Change{
 	tagRestoreWaiting:  decodeRestoreWaiting,
 	tagRestoreBody:     decodeRestoreBody,
 	tagRestorePage:     decodeRestorePage,
+	tagRestorePacked:   decodeRestorePacked,
 }
 
 // Apply writes a change to the log and makes it.

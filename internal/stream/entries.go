@@ -17,7 +17,8 @@ type Loader interface {
 // entries are live. Every live entry is in a block.
 type Entries struct {
 	liveSet
-	stored []Block
+	stored []Block // read them through block, unless packed is nil
+	packed *packedIndex
 	fresh  []*Page // the blocks after stored, not yet on disk
 	recent int     // the block last searched for, which a read tends to ask for again
 }
@@ -26,15 +27,18 @@ type Entries struct {
 func (e *Entries) BlockCount() int { return len(e.stored) + len(e.fresh) }
 
 func (e *Entries) block(i int) *Block {
-	if i < len(e.stored) {
-		return &e.stored[i]
+	if i >= len(e.stored) {
+		return &e.fresh[i-len(e.stored)].Block
 	}
-	return &e.fresh[i-len(e.stored)].Block
+	if e.packed != nil {
+		e.unpack(i)
+	}
+	return &e.stored[i]
 }
 
 func (e *Entries) page(l Loader, i int, need Need) (*Page, error) {
 	if i < len(e.stored) {
-		return l.Load(&e.stored[i], need)
+		return l.Load(e.block(i), need)
 	}
 	return e.fresh[i-len(e.stored)], nil
 }
@@ -71,7 +75,7 @@ func (e *Entries) locateID(id ID) int {
 
 // OnDisk reports whether any entry from an ordinal on has left memory.
 func (e *Entries) OnDisk(from uint64) bool {
-	return len(e.stored) > 0 && from < e.stored[len(e.stored)-1].Run().To
+	return len(e.stored) > 0 && from < e.block(len(e.stored)-1).Run().To
 }
 
 // Blocks iterates over the blocks that overlap r.

@@ -46,6 +46,7 @@ type Placement struct {
 // blocks, merges small ones, and moves those that the sink evicts.
 func (snap *Snapshot) Flush(sink Sink) error {
 	s := &snap.stream
+	s.unpackAll()
 	for i := 0; i < len(s.stored); {
 		b := &s.stored[i]
 		if s.holes != nil && !s.anyIn(b.Run()) {
@@ -175,11 +176,11 @@ func startsBefore(blocks []Block, ordinal uint64) int {
 }
 
 // Install tells the stream where Flush put its blocks, once they can be read
-// there. It passes each page that the stream lets go to release, if
-// that is not nil. The engine's
-// lock must be held.
+// there. It passes each page that the stream lets go to release, if that is not
+// nil. The engine's lock must be held.
 func (pl *Placement) Install(release func(Location, *Page)) {
 	s, written := pl.source, pl.written
+	s.packed = nil // Flush has unpacked it
 	if len(pl.edits) > 0 {
 		s.splice(pl.edits)
 	}

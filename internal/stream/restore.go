@@ -39,7 +39,7 @@ func decodeRestoreHead(r *codec.Reader) Change {
 func (c restoreHead) apply(s *Stream) {
 	s.info, s.maxTrimmed, s.origin = c.info, c.maxTrimmed, c.origin
 	s.liveSet = liveSet{head: c.ordinals.From, end: c.ordinals.To, length: c.ordinals.Len()}
-	s.stored = make([]Block, 0, c.blocks+c.blocks/8)
+	s.stored, s.packed = make([]Block, 0, c.blocks+c.blocks/8), nil
 	if c.tokens > 0 || c.dedupForgotten > 0 || c.duplicates > 0 || c.reordered {
 		x := s.extend()
 		x.tokens, x.dedup.added, x.dedup.duplicates, x.reordered = c.tokens, c.dedupForgotten, c.duplicates, c.reordered
@@ -56,46 +56,6 @@ func (c restoreHoles) apply(s *Stream) {
 	for _, run := range c {
 		s.remove(run)
 	}
-}
-
-type restoreBlocks []Block
-
-func (c restoreBlocks) encode(w *codec.Writer) {
-	w.Uint(tagRestoreBlocks).Len(len(c))
-	prev := &Block{}
-	for i := range c {
-		c[i].Encode(w, prev)
-		w.Int(int64(c[i].Segment) - int64(prev.Segment)).Int(int64(c[i].Offset) - int64(prev.Offset+prev.Size)).Uint(uint64(c[i].Size))
-		prev = &c[i]
-	}
-}
-
-func decodeRestoreBlocks(r *codec.Reader) Change {
-	c := make(restoreBlocks, r.Len())
-	prev := &Block{}
-	for i := range c {
-		c[i] = DecodeBlock(r, prev)
-		c[i].Location = Location{prev.Segment + uint32(r.Int()), prev.Offset + prev.Size + uint32(r.Int()), uint32(r.Uint())}
-		prev = &c[i]
-	}
-	return c
-}
-
-func (c restoreBlocks) apply(s *Stream) { s.stored = append(s.stored, c...) }
-
-// Encode writes all of a block but its location, as a step from prev.
-func (b *Block) Encode(w *codec.Writer, prev *Block) {
-	b.First.encode(w.Uint(b.Start-prev.Run().To), prev.Last)
-	b.Last.encode(w, b.First)
-	w.Uint(uint64(b.Count)).Uint(uint64(b.Count - b.Bodies)).Uint(uint64(b.Bytes))
-}
-
-// DecodeBlock reads what Encode wrote.
-func DecodeBlock(r *codec.Reader, prev *Block) Block {
-	b := Block{Start: prev.Run().To + r.Uint(), First: decodeID(r, prev.Last)}
-	b.Last, b.Count = decodeID(r, b.First), uint32(r.Uint())
-	b.Bodies, b.Bytes = b.Count-uint32(r.Uint()), uint32(r.Uint())
-	return b
 }
 
 type restoreCounters struct {

@@ -179,6 +179,7 @@ func (s *Stream) append(id ID, fields [][]byte) {
 // blocks at the end must go, so that blocks stay ordered by their first ID.
 func (s *Stream) rewind(lastID ID) {
 	s.open = nil
+	s.unpackAll()
 	for n := s.BlockCount(); n > 0 && !s.anyIn(s.block(n-1).Run()); n-- {
 		if len(s.fresh) > 0 {
 			s.fresh = slices.Delete(s.fresh, len(s.fresh)-1, len(s.fresh))
@@ -199,7 +200,7 @@ type View struct{ Entries }
 // View returns the entries as they are now.
 func (s *Stream) View() *View {
 	s.viewed = true
-	v := &View{Entries{liveSet: s.cloneLive(), stored: s.stored}}
+	v := &View{Entries{liveSet: s.cloneLive(), stored: s.stored, packed: s.packed}}
 	for _, p := range s.fresh {
 		v.fresh = append(v.fresh, p.snapshot())
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/weir/weir/internal/codec"
@@ -184,8 +185,46 @@ func TestEntriesSurviveCheckpointsViewsAndReplay(t *testing.T) {
 				x.check(&x.s.Entries, x.model)
 				x.check(&recovered.Entries, x.model)
 				x.check(&view.Entries, viewed)
+				if step%60 == 0 { // go on from a restart, with the index still packed
+					x.s = New()
+					must(0, replayAll(x.s, append(saved.Buf, x.log.Buf...)))
+					some(step)
+				}
 			}
 		})
+	}
+}
+
+func TestARestartDecodesOnlyTheIndexThatIsRead(t *testing.T) {
+	x := &exercise{T: t, shelf: &shelf{random: rand.New(rand.NewPCG(1, 0))}, s: New()}
+	const blocks = 40 * savedItems
+	x.s.liveSet, x.s.info.LastID = liveSet{end: blocks, length: blocks}, ID{Ms: blocks}
+	for i := range uint64(blocks) {
+		id := ID{Ms: i + 1}
+		x.s.stored = append(x.s.stored, Block{i, id, id, 1, 1, PageBytes, Location{1, uint32(i) * 9, 9}})
+	}
+	var saved codec.Writer
+	x.s.Snapshot().Save(func() *codec.Writer { return &saved })
+	s := New()
+	must(0, replayAll(s, saved.Buf))
+	Apply(s, &x.log, must(s.PlanTrim(x, Trim{Cut: 1500}, nil)))
+	if got := must(s.Seek(x, ID{Ms: 30_001})); got != 30_000 {
+		t.Errorf("the seek gave ordinal %d", got)
+	}
+	if decoded := slices.DeleteFunc(slices.Clone(s.stored), func(b Block) bool { return b.Count == 0 }); len(decoded) > blocks/3 {
+		t.Errorf("%d blocks were decoded", len(decoded))
+	}
+
+	var flushing sync.WaitGroup
+	snap, view := s.Snapshot(), s.View()
+	flushing.Go(func() { must(0, snap.Flush(keeper{x.shelf})) })
+	for b := range view.Blocks(view.All()) {
+		if *b != x.s.stored[b.Start] {
+			t.Fatalf("got %v, want %v", *b, x.s.stored[b.Start])
+		}
+	}
+	if flushing.Wait(); !slices.Equal(s.stored, x.s.stored[1500:]) {
+		t.Error("the index differs once it is all decoded")
 	}
 }
 

@@ -80,7 +80,7 @@ func (d *Dir) Create(name string) (File, error) { return d.open(name, os.O_CREAT
 func (d *Dir) Open(name string) (File, error) { return d.open(name, 0) }
 
 func (d *Dir) open(name string, flags int) (File, error) {
-	f, err := os.OpenFile(filepath.Join(d.path, name), os.O_RDWR|flags, 0o600)
+	f, err := openFile(filepath.Join(d.path, name), os.O_RDWR|flags)
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// openFile spares the five system calls by which os.OpenFile learns that a file cannot be polled.
+func openFile(path string, flags int) (*os.File, error) {
+	for {
+		switch fd, err := unix.Open(path, flags|unix.O_CLOEXEC, 0o600); {
+		case err == nil:
+			return os.NewFile(uintptr(fd), path), nil
+		case !errors.Is(err, unix.EINTR):
+			return nil, &os.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
+}
+
 // openDirect returns nil on file systems that refuse direct I/O.
 func openDirect(path string) *os.File {
-	f, err := os.OpenFile(path, os.O_RDWR|unix.O_DIRECT, 0)
+	f, err := openFile(path, os.O_RDWR|unix.O_DIRECT)
 	if err != nil {
 		return nil
 	}

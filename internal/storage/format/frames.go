@@ -87,15 +87,15 @@ func (w *FrameWriter) Close() error { return w.file.Close() }
 // ReadFrame returns the payload of the frame at offset. A size of zero means
 // that the caller does not know the frame's size, and costs one more read.
 func (f *File) ReadFrame(offset int64, size int) ([]byte, error) {
-	frame, err := f.ReadWholeFrame(offset, size)
+	frame, err := f.ReadWholeFrame(offset, size, nil)
 	if err != nil {
 		return nil, err
 	}
 	return frame[FrameBytes:], nil
 }
 
-// ReadWholeFrame is ReadFrame with the prefix left on.
-func (f *File) ReadWholeFrame(offset int64, size int) ([]byte, error) {
+// ReadWholeFrame is ReadFrame with the prefix left on, in the memory of spare if that has room.
+func (f *File) ReadWholeFrame(offset int64, size int, spare []byte) ([]byte, error) {
 	if size == 0 {
 		var prefix [FrameBytes]byte
 		if err := f.Read(prefix[:], offset); err != nil {
@@ -106,7 +106,10 @@ func (f *File) ReadWholeFrame(offset int64, size int) ([]byte, error) {
 	if size < FrameBytes || offset+int64(size) > f.Bytes {
 		return nil, f.Damage(offset, "a frame runs past the end of the file")
 	}
-	frame := make([]byte, size)
+	if cap(spare) < size {
+		spare = make([]byte, size)
+	}
+	frame := spare[:size]
 	if err := f.Read(frame, offset); err != nil {
 		return nil, err
 	}
