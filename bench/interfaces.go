@@ -49,7 +49,7 @@ func listenTLS(_ options, s *server, _ string) {
 	id, err := testenv.WriteIdentity(s.dir + ".tls")
 	check(err)
 	s.argv = append(s.argv, "--tls-port", port, "--tls-cert-file", id.CertFile, "--tls-key-file", id.KeyFile, "--tls-auth-clients", "no")
-	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1", MinVersion: tls.VersionTLS13}
 	config.RootCAs.AddCert(id.Leaf)
 	s.dialTLS = func() *conn {
 		c := dial("127.0.0.1:" + port)

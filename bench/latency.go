@@ -52,22 +52,26 @@ func stamp(command []byte, at time.Time) {
 	binary.LittleEndian.PutUint64(command[len(command)-payloadBytes-2:], uint64(at.UnixNano()))
 }
 
-// openLoop adds entries on a fixed timetable, whatever the server does, and
-// measures from each one's planned time: a stall counts against every entry
-// that it holds up. It runs beside on a connection of its own, from a fifth of the way in.
-func (t *trial) openLoop(beside func(*conn)) sample {
-	t.useThreads(3)
-	n, s := t.scaled(t.rate), xadd("live", payloadBytes)
-	producer, consumer, other := t.dial(), t.dial(), t.dial()
-	start, interval := time.Now().Add(20*time.Millisecond), time.Second/time.Duration(t.rate)
+// nap sleeps for d, and at least 50 µs. Go's own timers round an idle wait up to a millisecond.
+func nap(d time.Duration) {
+	wait := unix.NsecToTimespec(int64(max(d, 50*time.Microsecond)))
+	_ = unix.Nanosleep(&wait, nil)
+}
+
+// stampOnTime sends n commands on a fixed timetable, whatever the server does,
+// and stamps each with its planned time: a stall counts against every entry
+// that it holds up. It returns when the timetable starts.
+func (t *trial) stampOnTime(s *script, n, rate int) (start time.Time) {
+	producer, interval := t.dial(), time.Second/time.Duration(rate)
+	start = time.Now().Add(20 * time.Millisecond)
+	planned := func(i int) time.Time { return start.Add(time.Duration(i+1) * interval) }
 	t.spawn(func() {
 		for sent := 0; sent < n; {
-			// Go's own timers round an idle wait up to a millisecond.
-			_ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil)
+			nap(time.Until(planned(sent)))
 			if due := int(time.Since(start) / interval); due > sent {
 				request, k := s.take(due-sent, n)
 				for command := range slices.Chunk(request, len(request)/k) {
-					stamp(command, start.Add(time.Duration(sent)*interval))
+					stamp(command, planned(sent))
 					sent++
 				}
 				producer.write(request)
@@ -79,6 +83,15 @@ func (t *trial) openLoop(beside func(*conn)) sample {
 			producer.bulk()
 		}
 	})
+	return start
+}
+
+// openLoop measures from each entry's planned time to its arrival at a reader.
+// It runs beside on a connection of its own, from a fifth of the way in.
+func (t *trial) openLoop(beside func(*conn)) sample {
+	t.useThreads(3)
+	n, consumer, other := t.scaled(t.rate), t.dial(), t.dial()
+	start := t.stampOnTime(xadd("live", payloadBytes), n, t.rate)
 	t.spawn(func() {
 		time.Sleep(time.Until(start) + t.duration/5)
 		beside(other)

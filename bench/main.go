@@ -15,12 +15,14 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -40,18 +42,19 @@ type options struct {
 	dir      string
 	profile  string
 	rate     int
+	soak     time.Duration
 	scale    float64
 
 	atRest                                      bool
 	entries, largeEntries, streams, jsonEntries int
-	listItems, timers                           int
+	listItems, timers, restarts                 int
 }
 
 func main() {
 	opt, err := parseFlags()
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		err = run(ctx, opt)
+		err = run(ctx, opt, os.Stdout)
 		stop()
 	}
 	if err != nil {
@@ -76,7 +79,9 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.listItems, "list-items", 10_000_000, "length of the list in the list-checkpoint row")
 	flag.IntVar(&o.timers, "timers", 1_000_000, "entries in the schedule row, and keys in the expiry row")
 	flag.Float64Var(&o.scale, "scale", 1, "compare the cost of an operation at each row's size and at this `multiple` of it")
+	flag.DurationVar(&o.soak, "soak", 0, "put Weir under mixed load for this `long`, and fail if anything keeps growing or is lost")
 	flag.BoolVar(&o.atRest, "rest", false, "measure memory, restart time and disk use instead of speed")
+	flag.IntVar(&o.restarts, "restarts", 5, "with -rest: kills and restarts in each sample")
 	flag.IntVar(&o.entries, "entries", 10_000_000, "with -rest: entries in the one-stream row")
 	flag.IntVar(&o.largeEntries, "large-entries", 100_000_000, "with -rest: entries in the large-stream row, which only Weir runs")
 	flag.IntVar(&o.streams, "streams", 1_000_000, "with -rest: streams in the many-streams row")
@@ -94,15 +99,24 @@ func parseFlags() (options, error) {
 	if o.fsync != "always" && o.fsync != "everysec" && o.fsync != "none" {
 		return o, fmt.Errorf("-fsync: %q is not always, everysec or none", o.fsync)
 	}
-	if o.duration <= 0 || o.rate < 0 || !(o.scale > 0) || min(o.runs, o.listItems, o.timers, o.entries, o.largeEntries, o.streams, o.jsonEntries) < 1 {
-		return o, errors.New("-seconds, -runs, -rate, -scale and the sizes must be positive")
+	if o.duration <= 0 || o.rate < 0 || o.soak < 0 || !(o.scale > 0) || min(o.runs, o.restarts, o.listItems, o.timers, o.entries, o.largeEntries, o.streams, o.jsonEntries) < 1 {
+		return o, errors.New("-seconds, -runs, -restarts, -rate, -scale, -soak and the sizes must be positive")
+	}
+	if o.atRest && o.scale != 1 {
+		return o, errors.New("-rest does not take -scale: set its sizes with -entries and the like")
+	}
+	if o.soak > 0 && (o.atRest || o.scale != 1 || *rows != "" || !slices.Contains(o.servers, weir)) {
+		return o, errors.New("-soak runs by itself, on Weir: leave out -rest, -scale, -rows and -servers")
+	}
+	if o.chart != "" && (o.soak > 0 || o.atRest || o.scale != 1) {
+		return o, errors.New("-chart draws the throughput rows, which -soak, -rest and -scale do not run")
 	}
 	var err error
 	o.rows, err = regexp.Compile(*rows)
 	return o, err
 }
 
-func run(ctx context.Context, opt options) error {
+func run(ctx context.Context, opt options, out io.Writer) error {
 	dir, err := os.MkdirTemp(opt.dir, "weir-bench-")
 	if err != nil {
 		return err
@@ -114,17 +128,22 @@ func run(ctx context.Context, opt options) error {
 			return err
 		}
 	}
-	b := &bench{options: opt, ctx: ctx, out: os.Stdout}
+	b := &bench{options: opt, ctx: ctx, out: out}
 	if b.measures(weir) && b.weir == "" {
 		b.weir = filepath.Join(dir, "weir")
 		build := exec.CommandContext(ctx, "go", "build", "-o", b.weir, "./cmd/weir")
 		build.Dir = testenv.Root()
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("build weir: %w\n%s", err, out)
+		if log, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("build weir: %w\n%s", err, log)
 		}
 	}
-	fmt.Fprintf(b.out, "%d cores, fsync %s, median of %d.\n", runtime.NumCPU(), opt.fsync, opt.runs)
+	if opt.soak > 0 {
+		b.runs = 1
+	}
+	fmt.Fprintf(b.out, "%d cores, fsync %s, median of %d.\n", runtime.NumCPU(), opt.fsync, b.runs)
 	switch {
+	case opt.soak > 0:
+		b.soakTable()
 	case opt.atRest:
 		b.restTable()
 	case opt.scale != 1:
@@ -134,6 +153,7 @@ func run(ctx context.Context, opt options) error {
 		b.replicatedTable()
 		b.policyTable()
 		b.latencyTable()
+		b.idleTable()
 	}
 	if err := ctx.Err(); err != nil {
 		return err

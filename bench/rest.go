@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -12,33 +13,43 @@ import (
 // Positions in the sample of an at-rest row.
 const (
 	peakMB = iota
-	readySeconds
+	firstReadyMs
+	medianReadyMs
 	diskMB
 )
 
-// atRest loads n commands, kills the server, restarts it, checks the count and
+func megabytes(bytes int) float64 { return float64(bytes) / 1e6 }
+
+// atRest loads n commands, kills and restarts the server several times, and
 // lets its files settle. Peak memory is that of the first life.
 func (t *trial) atRest(s *script, n int, count func() int) sample {
 	t.load(s, n)
 	t.awaitCheckpoint()
-	result := sample{peakMB: float64(t.server.peakBytes()) / 1e6}
+	peak := t.server.peakBytes()
 
-	t.server.stop(syscall.SIGKILL)
-	start := time.Now()
-	check(t.server.start())
-	result[readySeconds] = time.Since(start).Seconds()
-	t.admin = t.dial()
-	verify("entries after the restart", count(), n)
-
+	ready := make([]float64, t.restarts)
+	for i := range ready {
+		t.server.stop(syscall.SIGKILL)
+		runtime.GC() // so that none runs on the clock
+		start := time.Now()
+		check(t.server.start())
+		ready[i] = time.Since(start).Seconds() * 1000
+		t.admin = t.dial()
+		verify("entries after the restart", count(), n)
+	}
 	t.checkpoint()
+	return sample{peakMB: megabytes(peak), firstReadyMs: ready[0], medianReadyMs: middle(ready), diskMB: megabytes(t.settledDiskBytes())}
+}
+
+// settledDiskBytes waits until the size of the server's files stops changing.
+func (t *trial) settledDiskBytes() int {
 	size := -1
 	t.await(2*time.Second, func() bool {
 		before := size
 		size = t.server.diskBytes()
 		return size == before
 	})
-	result[diskMB] = float64(size) / 1e6
-	return result
+	return size
 }
 
 func (t *trial) oneStreamAtRest(s *script, n int) sample {
@@ -56,7 +67,7 @@ func restLargeStream(t *trial) sample {
 func restWholeRange(t *trial) sample {
 	t.load(xadd("s", payloadBytes), t.entries)
 	verify("entries in the reply", t.admin.do("XRANGE", "s", "-", "+"), t.entries)
-	return sample{float64(t.server.peakBytes()) / 1e6, missing, missing}
+	return sample{megabytes(t.server.peakBytes()), missing, missing, missing}
 }
 
 func restManyStreams(t *trial) sample {

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -29,6 +30,7 @@ type server struct {
 	name, addr, dir string
 	argv, env       []string
 	dialTLS         func() *conn // set if it has a TLS port
+	httpURL         string       // set if it has an HTTP port
 	others          []*server    // the rest of its cluster, which start and stop with it
 
 	cmd    *exec.Cmd
@@ -36,7 +38,8 @@ type server struct {
 }
 
 // lastPort counts up through ports that the kernel does not hand to outgoing connections.
-var lastPort = os.Getpid()
+// It starts at random, so that two runs at once keep apart.
+var lastPort = rand.N(10_000)
 
 func freePort() (port string, err error) {
 	for range 1000 {
@@ -111,14 +114,15 @@ func (s *server) start() error {
 			return err
 		}
 	}
-	for deadline := time.Now().Add(patience); !s.ready(); {
+	for began := time.Now(); !s.ready(); {
 		select {
 		case <-s.exited:
-			out, _ := os.ReadFile(s.dir + ".log")
-			return fmt.Errorf("%s ended at start: %s", s.name, out)
-		case <-time.After(time.Millisecond):
+			return fmt.Errorf("%s ended at start", s.name)
+		default:
+			// Often enough to time a restart to half a percent, and no more: polling takes CPU from the server.
+			nap(time.Since(began) / 200)
 		}
-		if time.Now().After(deadline) {
+		if time.Since(began) > patience {
 			return fmt.Errorf("%s was not ready after %v", s.name, patience)
 		}
 	}
@@ -127,7 +131,7 @@ func (s *server) start() error {
 
 func (s *server) ready() bool {
 	return catch(func() {
-		c := dial(s.addr)
+		c := dialBuffered(s.addr, 1024)
 		defer c.close()
 		if s.name != nats {
 			c.do("DBSIZE") // refused while a peer loads its data
@@ -162,16 +166,36 @@ func (s *server) cpu() time.Duration {
 	return total
 }
 
-var peakRSS = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+func (s *server) proc(name string) string { return fmt.Sprintf("/proc/%d/%s", s.cmd.Process.Pid, name) }
 
-func (s *server) peakBytes() int {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.cmd.Process.Pid))
+// statusField returns a number from a status file under /proc.
+func statusField(path, field string) int {
+	status, err := os.ReadFile(path)
 	check(err)
-	m := peakRSS.FindSubmatch(status)
+	m := regexp.MustCompile(`(?m)^` + field + `:\s*(\d+)`).FindSubmatch(status)
 	if m == nil {
-		failf("%s has ended", s.name)
+		failf("%s has no %s: the server has ended", path, field)
 	}
-	return atoi(m[1]) << 10
+	return atoi(m[1])
+}
+
+func (s *server) residentBytes() int { return statusField(s.proc("status"), "VmRSS") << 10 }
+func (s *server) peakBytes() int     { return statusField(s.proc("status"), "VmHWM") << 10 }
+
+// wakeUps counts how often the server's threads have gone to sleep.
+func (s *server) wakeUps() (total int) {
+	threads, err := filepath.Glob(s.proc("task/*/status"))
+	check(err)
+	for _, path := range threads {
+		total += statusField(path, "voluntary_ctxt_switches")
+	}
+	return total
+}
+
+func (s *server) descriptors() int {
+	open, err := os.ReadDir(s.proc("fd"))
+	check(err)
+	return len(open)
 }
 
 // eachFile visits the data files. The server may delete one meanwhile.

@@ -33,6 +33,8 @@ type contender struct {
 // missing stands for a figure that was not measured or whose sample failed.
 var missing = math.NaN()
 
+var noSample = sample{missing, missing, missing, missing}
+
 func (b *bench) measures(server string) bool { return slices.Contains(b.servers, server) }
 
 func (b *bench) selected(rows []row) []row {
@@ -43,7 +45,7 @@ func (b *bench) selected(rows []row) []row {
 
 func (b *bench) sample(c contender) sample {
 	if c.row.weirOnly && c.server != weir || b.ctx.Err() != nil {
-		return sample{missing, missing, missing}
+		return noSample
 	}
 	b.samples++
 	var result sample
@@ -58,13 +60,16 @@ func (b *bench) sample(c contender) sample {
 		}
 		s.stop(syscall.SIGKILL)
 		for _, each := range append(s.others, s) {
+			if log, _ := os.ReadFile(each.dir + ".log"); err != nil && len(log) > 0 {
+				err = fmt.Errorf("%w\nThe server's log:\n%s", err, log)
+			}
 			_ = os.RemoveAll(each.dir)
 		}
 	}
 	if err != nil {
 		b.failures++
 		fmt.Fprintf(os.Stderr, "%s on %s: %v\n", c.row.name, c.server, err)
-		return sample{missing, missing, missing}
+		return noSample
 	}
 	return result
 }
@@ -91,13 +96,16 @@ func median(samples []sample) (m sample) {
 		for i, s := range samples {
 			values[i] = s[figure]
 		}
-		slices.Sort(values) // NaNs first
-		m[figure] = (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-		if math.IsNaN(values[0]) {
-			m[figure] = missing
-		}
+		m[figure] = middle(values)
 	}
 	return m
+}
+
+func middle(values []float64) float64 {
+	if values = slices.Sorted(slices.Values(values)); math.IsNaN(values[0]) { // NaNs sort first
+		return missing
+	}
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
 func (b *bench) onEveryServer(r row) []sample {
@@ -170,22 +178,27 @@ func (b *bench) latencyTable() {
 		}
 		caption += fmt.Sprintf(" XADD runs at %s a second, open loop. The list has %s items.", number(float64(b.rate)), number(float64(b.listItems)))
 	}
-	b.figuresTable(caption, rows)
+	b.figuresTable(caption, 3, rows)
 }
 
 func (b *bench) restTable() {
-	b.figuresTable(fmt.Sprintf("Peak resident MB / seconds until ready after SIGKILL / MB on disk once settled.\n"+
-		"One stream: %d entries. Large: %d. Many streams: %d. JSON: %d.", b.entries, b.largeEntries, b.streams, b.jsonEntries), b.selected(restRows))
+	b.figuresTable(fmt.Sprintf("Peak resident MB / ms until ready after SIGKILL, the first time / the same, median of %d times / MB on disk once settled.\n"+
+		"One stream: %d entries. Large: %d. Many streams: %d. JSON: %d.", b.restarts, b.entries, b.largeEntries, b.streams, b.jsonEntries), 4, b.selected(restRows))
 }
 
-func (b *bench) figuresTable(caption string, rows []row) {
+// figuresTable shows the first n figures of each sample.
+func (b *bench) figuresTable(caption string, n int, rows []row) {
 	for i, r := range rows {
 		if i == 0 {
 			b.heading(caption, b.serverColumns())
 		}
 		var cells []string
 		for _, s := range b.onEveryServer(r) {
-			cells = append(cells, number(s[0])+" / "+number(s[1])+" / "+number(s[2]))
+			var figures []string
+			for _, figure := range s[:n] {
+				figures = append(figures, number(figure))
+			}
+			cells = append(cells, strings.Join(figures, " / "))
 		}
 		b.line(r, cells)
 	}

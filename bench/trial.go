@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// patience bounds any one sample, so that a stuck server fails it.
+// patience bounds how far any one sample overruns, so that a stuck server fails it.
 const patience = 10 * time.Minute
 
 // failure carries an error up a workload's stack. Any error ends a sample, so
@@ -59,14 +59,14 @@ type trial struct {
 }
 
 // sample holds a trial's figures. Each table gives the positions a meaning.
-type sample [3]float64
+type sample [4]float64
 
 type workload func(*trial) sample
 
 var errFinished = errors.New("finished")
 
 func runTrial(ctx context.Context, opt options, s *server, w workload) (result sample, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, opt.duration+opt.soak+patience)
 	defer cancel()
 	t := &trial{options: opt, server: s, size: 1}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
@@ -134,6 +134,15 @@ func (t *trial) await(poll time.Duration, done func() bool) {
 	for !done() {
 		check(context.Cause(t.ctx))
 		time.Sleep(poll)
+	}
+}
+
+// sleep fails as soon as the trial does.
+func (t *trial) sleep(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-t.ctx.Done():
+		check(context.Cause(t.ctx))
 	}
 }
 
