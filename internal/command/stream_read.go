@@ -162,7 +162,7 @@ func (r *reading) after(c *engine.Call, s keyspace.Stream, i int) (stream.Run, e
 		return stream.Run{}, nil
 	}
 	id, err := parseID(r.ids[i])
-	if err != nil || s.Key == nil {
+	if err != nil || s.Key == nil || !id.Less(s.Info().LastID) {
 		return stream.Run{}, err
 	}
 	from, err := s.SeekAfter(c, id)

@@ -210,11 +210,7 @@ func (e *Engine) process(c *Client, input []byte, owned bool) {
 			e.yield(c)
 			break
 		}
-		limit := int(e.config.MaxRequestBytes)
-		if !c.Authenticated {
-			limit = min(limit, maxAnonymousBytes)
-		}
-		args, size, err := c.parser.Parse(input, limit)
+		args, size, err := e.parse(c, input)
 		if err != nil {
 			e.writer(c).Error(err.Error())
 			e.finish(c)
@@ -231,6 +227,7 @@ func (e *Engine) process(c *Client, input []byte, owned bool) {
 		input = input[size:]
 	}
 	c.parser.Release()
+	e.ahead.drop()
 	e.endStreak()
 
 	switch {

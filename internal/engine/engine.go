@@ -86,6 +86,7 @@ type Engine struct {
 	found          *Command // the last command looked up
 	foundAs        []byte
 	scratch        []byte
+	ahead          lookahead
 
 	clock
 	gate

@@ -3,6 +3,8 @@ package keyspace
 import (
 	"errors"
 	"iter"
+
+	"github.com/weir/weir/internal/collection"
 )
 
 // ErrWrongType is the answer to a command for one type on a key of another.
@@ -12,7 +14,7 @@ var ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wro
 type DB struct {
 	ks    *Keyspace
 	index int
-	keys  map[string]*Key
+	keys  collection.Index[*Key]
 
 	// slots is dense: a removal moves the last key into the gap. Keys only move
 	// down, so a walk from the top misses none that stays.
@@ -29,7 +31,7 @@ type DB struct {
 	snapshotIndex int
 }
 
-func (ks *Keyspace) newDB(index int) *DB { return &DB{ks: ks, index: index, keys: map[string]*Key{}} }
+func (ks *Keyspace) newDB(index int) *DB { return &DB{ks: ks, index: index} }
 
 // Index returns the database's number.
 func (db *DB) Index() int { return db.index }
@@ -49,7 +51,7 @@ func (ks *Keyspace) depend(batch uint64) { ks.DependsOn = max(ks.DependsOn, batc
 func (db *DB) Lookup(name []byte) *Key {
 	k := db.ks.selected
 	if k == nil || k.db != db || k.Name != string(name) || k.value == nil {
-		k = db.keys[string(name)]
+		k = db.keys.Get(name)
 	}
 	if k == nil || k.expire() {
 		db.ks.depend(db.version)
@@ -74,7 +76,8 @@ func lookupAs[V Value](db *DB, name []byte) (k *Key, value V, err error) {
 // Create gives a name an empty value of a type, and no expiry. It replaces
 // whatever had that name.
 func (db *DB) Create(name []byte, t Type) *Key {
-	k, existed := db.keys[string(name)]
+	k := db.keys.Get(name)
+	existed := k != nil
 	if !existed {
 		k = db.insert(string(name))
 	}
@@ -89,7 +92,8 @@ func (db *DB) Create(name []byte, t Type) *Key {
 
 func (db *DB) insert(name string) *Key {
 	k := &Key{Name: name, db: db, slot: uint32(len(db.slots)), epoch: db.ks.epoch}
-	db.keys[name], db.slots, db.version = k, append(db.slots, k), db.ks.batch
+	db.keys.Put(name, k)
+	db.slots, db.version = append(db.slots, k), db.ks.batch
 	return k
 }
 
@@ -98,7 +102,7 @@ func (db *DB) remove(k *Key) {
 	moved := db.slots[last]
 	db.slots[k.slot], moved.slot = moved, k.slot
 	db.slots[last], db.slots, db.version = nil, db.slots[:last], db.ks.batch
-	delete(db.keys, k.Name)
+	db.keys.Delete(k.Name)
 	db.timers.remove(k)
 	k.setExpiry(0)
 	k.account(0)
@@ -135,4 +139,4 @@ func (db *DB) Random(pick func(n int) int) *Key {
 }
 
 // Has reports whether a name is in use, without expiring it.
-func (db *DB) Has(name string) bool { return db.keys[name] != nil }
+func (db *DB) Has(name string) bool { return db.keys.GetString(name) != nil }

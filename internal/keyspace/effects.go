@@ -64,7 +64,7 @@ func (p *replayer) next() {
 	switch p.Uint() {
 	case opSelect:
 		p.db, p.name = p.ks.DB(p.index()), p.Bytes()
-		p.key = p.db.keys[string(p.name)]
+		p.key = p.db.keys.Get(p.name)
 	case opCreate:
 		p.key = p.db.Create(p.name, Type(p.Uint()))
 	case opChange:
@@ -76,7 +76,7 @@ func (p *replayer) next() {
 	case opMove:
 		p.key.Move(p.ks.DB(p.index()), p.Bytes())
 	case opCopy:
-		p.key.cloneFrom(p.ks.DB(p.index()).keys[p.Text()])
+		p.key.cloneFrom(p.ks.DB(p.index()).keys.Get(p.Bytes()))
 	case opFlush:
 		p.ks.Flush(p.index())
 	case opSwap:

@@ -87,7 +87,8 @@ func (k *Key) Move(to *DB, name []byte) *Key {
 	k.record(opMove).Len(to.index).Bytes(name)
 	value, expireAtMs := k.value, k.expireAtMs
 	k.db.remove(k)
-	target, existed := to.keys[string(name)]
+	target := to.keys.Get(name)
+	existed := target != nil
 	if !existed {
 		target = to.insert(string(name))
 	}

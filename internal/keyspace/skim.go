@@ -70,7 +70,7 @@ func (s *Skimmer) Skim(batch []byte) (passages []Passage, whole bool) {
 // the reading stands only if all that fit agree.
 func (s *Skimmer) passage(start Passage, from codec.Reader) (p Passage, rest codec.Reader) {
 	known := s.created[start.Place]
-	if k := s.ks.DB(start.DB).keys[start.Name]; k != nil && known == 0 {
+	if k := s.ks.DB(start.DB).keys.GetString(start.Name); k != nil && known == 0 {
 		known = k.Type()
 	}
 	if known != 0 {

@@ -59,6 +59,9 @@ func (p *Parser) Parse(in []byte, limitBytes int) (args [][]byte, size int, err 
 	return p.args, size, nil
 }
 
+// Abandon forgets a request that has not all arrived.
+func (p *Parser) Abandon() { p.checkedBytes, p.missingArgs = 0, 0 }
+
 // Release drops the parser's references to its input.
 func (p *Parser) Release() {
 	if cap(p.args) > keptArgs {

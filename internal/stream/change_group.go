@@ -55,6 +55,7 @@ func decodeDestroyGroup(r *codec.Reader) Change { return DestroyGroup{r.Text()} 
 
 func (c DestroyGroup) apply(s *Stream) {
 	i, _ := s.groupIndex(c.Group)
+	s.forget(s.groups[i])
 	s.groups, s.sweep = slices.Delete(s.groups, i, i+1), sweep{}
 	s.survey(s.horizon)
 	s.listManaged()

@@ -33,6 +33,7 @@ type Group struct {
 
 	sweep *sweep
 	standing
+	share
 
 	// Checks not worth making again before these times.
 	buryAtMs, consumersAtMs int64

@@ -82,6 +82,7 @@ func (s *Stream) takeFrom(g *Group, run Run, dropRefs bool) {
 	if g.pending.size+g.waiting.size == 0 {
 		return
 	}
+	s.touch(g)
 	var gone []ID
 	for id := range inRun(&g.waiting, run, s.reordered) {
 		if !g.isRedriven(id) {

@@ -120,21 +120,6 @@ func (g *Group) IdleConsumers(nowMs int64) (idle []*Consumer) {
 // Managed returns the groups that have a policy.
 func (s *Stream) Managed() []*Group { return s.managed }
 
-// DueMs returns when the stream next needs attention that no command asks for.
-func (s *Stream) DueMs(nowMs int64) int64 {
-	if s.extras == &none {
-		return Never
-	}
-	due := min(s.retention.dueMs(), s.dedup.dueMs())
-	if s.schedule.size > 0 {
-		due = min(due, max(int64(s.schedule.first().Ms), s.scheduleAtMs))
-	}
-	for _, g := range s.managed {
-		due = min(due, g.dueMs(nowMs))
-	}
-	return due
-}
-
 func (g *Group) dueMs(nowMs int64) int64 {
 	due := int64(Never)
 	if g.policy.AckWaitMs > 0 && g.byAge().size > 0 {

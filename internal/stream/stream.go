@@ -46,6 +46,7 @@ type extras struct {
 	ahead   bool     // a group's last ID may lie past the stream's
 	sweep   sweep
 	losses
+	tally
 
 	// reordered is set once IDs have been reused, after which a pending list's
 	// ordinals may be out of order.
@@ -107,6 +108,7 @@ func (s *Stream) groupIndex(name string) (int, bool) {
 func (s *Stream) group(name string) *Group {
 	i, _ := s.groupIndex(name)
 	s.expose(s.groups[i])
+	s.touch(s.groups[i])
 	return s.groups[i]
 }
 
@@ -140,15 +142,16 @@ func (s *Stream) Size() Size {
 	return size
 }
 
-// MemoryBytes estimates the memory that stays when every entry is on disk.
-func (s *Stream) MemoryBytes() int64 {
-	const streamBytes, blockBytes, groupBytes, itemBytes = 192, 64, 768, 80
-	items, contents := 2*s.schedule.size+3*s.dedup.records.size, s.scheduledBytes+s.dedup.bytes
-	for _, g := range s.groups {
-		items += g.pending.size + g.waiting.size + 2*g.redriven.size + 2*len(g.consumers)
-		contents += len(g.Name) + g.heldBytes
+// Warm loads what an append will touch at a depth of so many pointers. The result means nothing.
+func (s *Stream) Warm(depth int) int {
+	switch p := s.open; {
+	case depth == 0 || p == nil:
+		return s.length + int(s.info.Added) + int(s.expectBytes)
+	case depth == 1:
+		return int(p.Count) + int(p.namesEnd)
+	default:
+		return int(p.data[0]) + int(p.data[len(p.data)-1])
 	}
-	return int64(streamBytes + blockBytes*len(s.stored) + groupBytes*len(s.groups) + itemBytes*items + contents)
 }
 
 func (s *Stream) append(id ID, fields [][]byte) {

@@ -1,0 +1,39 @@
+package keyspace
+
+import (
+	"runtime"
+
+	"github.com/weir/weir/internal/collection"
+)
+
+// MaxWarm is how many names Warm takes at once.
+const MaxWarm = collection.MaxWarm
+
+// Large reports whether the keys are too many to stay in the processor's cache.
+func (db *DB) Large() bool { return len(db.slots) > 4096 }
+
+// Warm loads into the processor's cache what commands on these keys will read.
+// Each loop follows one more pointer for all of them, so that the misses overlap.
+// It changes nothing.
+func (db *DB) Warm(names [][]byte) {
+	var room [MaxWarm]*Key
+	keys, sum := db.keys.Warm(names, room[:0]), 0
+	for _, k := range keys {
+		sum += len(k.Name) + int(k.epoch)
+	}
+	for depth := range 3 {
+		for _, k := range keys {
+			switch v := k.value.(type) {
+			case streamValue:
+				sum += v.Warm(depth)
+			case hashValue:
+				sum += v.Len()
+			case *stringValue:
+				if sum += len(v.data); depth == 1 && len(v.data) > 0 {
+					sum += int(v.data[0]) + int(v.data[len(v.data)-1])
+				}
+			}
+		}
+	}
+	runtime.KeepAlive(sum)
+}
