@@ -16,10 +16,12 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
@@ -36,6 +38,7 @@ const (
 )
 
 var (
+	schemes        = []string{"redis", "rediss", "unix", "valkey", "valkeys"}
 	commonParams   = []string{"addr", "client_name", "db", "dial_timeout", "master_set", "protocol", "write_timeout"}
 	sentinelParams = []string{"sentinel_password", "sentinel_username"}
 	tlsParams      = []string{"skip_verify", "tls_ca", "tls_cert", "tls_key"}
@@ -60,20 +63,33 @@ func OpenWith(rawURL string, adjust func(*valkey.ClientOption)) (valkey.Client, 
 	return client, nil
 }
 
-// connectError names the server, and adds the remedy where the client's words hide it.
+// connectError names the server, and the remedy where the client's words hide it.
 func connectError(opt valkey.ClientOption, err error) error {
 	address := strings.Join(opt.InitAddress, ", ")
-	switch text := err.Error(); {
-	case strings.Contains(text, "NOAUTH"):
-		remedy := "redis://[user]:password@host"
-		if opt.Sentinel.MasterSet != "" {
-			remedy += "?sentinel_password=password"
-		}
-		return fmt.Errorf("connect to %s: the URL needs a password, as in %s: %w", address, remedy, err)
-	case strings.HasSuffix(text, httpReply):
-		return fmt.Errorf("connect to %s: that port speaks HTTP: use the port of the Redis protocol, which is 6379 by default", address)
+	if remedy := remedyFor(opt, err); remedy != "" {
+		return fmt.Errorf("connect to %s: %s (%w)", address, remedy, err)
 	}
 	return fmt.Errorf("connect to %s: %w", address, err)
+}
+
+func remedyFor(opt valkey.ClientOption, err error) string {
+	switch text := err.Error(); {
+	case strings.Contains(text, "NOAUTH") && opt.Sentinel.MasterSet != "":
+		return "the URL needs a password, as in redis://[user]:password@host?sentinel_password=password"
+	case strings.Contains(text, "NOAUTH"):
+		return "the URL needs a password, as in redis://[user]:password@host"
+	case strings.HasSuffix(text, httpReply):
+		return "that port speaks HTTP: use the port of the Redis protocol, which is 6379 by default"
+	case opt.TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
+		return "the server hung up without a reply: if that port speaks TLS, use rediss://"
+	case errors.As(err, new(tls.RecordHeaderError)):
+		return "that port does not speak TLS: use redis://, or the TLS port"
+	case errors.As(err, new(x509.UnknownAuthorityError)):
+		return "the server's certificate is not trusted: name its authority with ?tls_ca=FILE"
+	case strings.Contains(text, "tls: certificate required"):
+		return "the server wants a client certificate: add tls_cert=FILE and tls_key=FILE to the URL"
+	}
+	return ""
 }
 
 // Option parses a URL.
@@ -100,6 +116,9 @@ func parse(rawURL string) (opt valkey.ClientOption, err error) {
 	u, err := url.Parse(rawURL)
 	if err != nil || u.Opaque != "" || u.Scheme == "" || u.Fragment != "" || (u.Scheme != "unix" && strings.Contains(u.Path, "@")) {
 		return opt, errors.New("want redis://[user:password@]host[:port][/db], with special characters percent-encoded")
+	}
+	if !slices.Contains(schemes, u.Scheme) {
+		return opt, fmt.Errorf("the scheme is %.20q: want redis://, rediss:// for TLS, or unix://", u.Scheme)
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {

@@ -1,6 +1,7 @@
 package dial
 
 import (
+	"crypto/tls"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -28,7 +29,7 @@ func TestOptionRefusesWithoutRepeatingThePassword(t *testing.T) {
 		"redis://:hunter2%zz@host":               "percent-encoded",
 		"redis://:12/hunter2@host":               "percent-encoded",
 		"redis://:12#hunter2@host":               "percent-encoded",
-		"http://:hunter2@host":                   "scheme",
+		"http://:hunter2@host":                   "want redis://, rediss://",
 		"redis://host/x":                         "database",
 		"redis://host?pasword=hunter2":           `unknown parameter "pasword"`,
 		"redis://host?protocol=4":                "want 2 or 3",
@@ -44,22 +45,44 @@ func TestOptionRefusesWithoutRepeatingThePassword(t *testing.T) {
 	}
 }
 
-func TestOpenNamesAnHTTPPort(t *testing.T) {
-	server := httptest.NewServer(http.NotFoundHandler())
-	defer server.Close()
-	for _, params := range []string{"", "?protocol=2", "?master_set=main"} {
-		_, err := Open("redis://" + server.Listener.Addr().String() + params)
-		if err == nil || !strings.Contains(err.Error(), "that port speaks HTTP") {
-			t.Errorf("with %q: got %v", params, err)
+func TestOpenNamesTheWrongKindOfPort(t *testing.T) {
+	web := httptest.NewServer(http.NotFoundHandler())
+	defer web.Close()
+	identity := httptest.NewTLSServer(nil)
+	identity.Close()
+	config := &tls.Config{Certificates: identity.TLS.Certificates}
+	secure, err := tls.Listen("tcp", "127.0.0.1:0", config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer secure.Close()
+	go func() {
+		for conn, err := secure.Accept(); err == nil; conn, err = secure.Accept() {
+			_ = conn.(*tls.Conn).Handshake() // every client here fails it
+			conn.Close()
+		}
+	}()
+	httpPort, tlsPort := web.Listener.Addr().String(), secure.Addr().String()
+	for url, want := range map[string]string{
+		"redis://" + httpPort:                      "that port speaks HTTP",
+		"redis://" + httpPort + "?protocol=2":      "that port speaks HTTP",
+		"redis://" + httpPort + "?master_set=main": "that port speaks HTTP",
+		"rediss://" + httpPort:                     "that port does not speak TLS",
+		"redis://" + tlsPort:                       "use rediss://",
+		"rediss://" + tlsPort:                      "tls_ca=FILE",
+	} {
+		if _, err := Open(url); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", url, err, want)
 		}
 	}
 }
 
-func TestConnectErrorAsksForAMissingPassword(t *testing.T) {
+func TestConnectErrorAsksForMissingCredentials(t *testing.T) {
 	for _, c := range []struct{ url, cause, want string }{
 		{"redis://a.test:1", "connection refused", "connect to a.test:1: connection refused"},
 		{"redis://a.test:1", "NOAUTH HELLO must be called", "the URL needs a password"},
 		{"redis://a.test:1?master_set=main", "NOAUTH HELLO must be called", "sentinel_password"},
+		{"rediss://a.test:1", "remote error: tls: certificate required", "tls_cert=FILE"},
 	} {
 		opt, err := Option(c.url)
 		if err != nil {
