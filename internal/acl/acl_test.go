@@ -127,9 +127,19 @@ func TestFileWithCRLineEndsIsRefused(t *testing.T) {
 	}
 }
 
+func TestFileInUTF16IsRefused(t *testing.T) {
+	if err := NewUsers("", nil).Load("\xff\xfe#\x00\r\x00\n\x00"); err == nil || !strings.Contains(err.Error(), "UTF-8") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func FuzzDescriptionLoadsAsTheSameUser(f *testing.F) {
 	f.Add("on >p ~a* %R~b &c +@read -get +client|list (+set ~x*)")
 	f.Add("%R~* %W~* () nopass")
+	f.Add("~a\x00b")
+	f.Add("&a\rb")
+	f.Add("+select|\x00")
+	f.Add("+select|a\rb")
 	f.Fuzz(func(t *testing.T, rules string) {
 		users, again := NewUsers("", testCatalog), NewUsers("", testCatalog)
 		if users.SetUser("u", strings.Split(rules, " ")...) != nil {

@@ -179,6 +179,9 @@ func (us *Users) Declare(name string, rules []string) error {
 // Load declares the users in the text of an ACL file. After an error the set
 // holds only some of them.
 func (us *Users) Load(text string) error {
+	if strings.ContainsRune(text, 0) {
+		return errors.New("NUL bytes in the file: save it as plain UTF-8 text")
+	}
 	seen := map[string]bool{}
 	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		words := splitWords(line)
