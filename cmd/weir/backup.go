@@ -33,7 +33,7 @@ it is whole and on disk. FILE must not exist; - means standard output.`,
 		Example: "  weir backup monday.weir --url redis://broker:6379",
 		Args:    cobra.ExactArgs(1),
 	}
-	addURLFlag(cmd)
+	addURLFlag(cmd, "Weir server to copy")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		path := args[0]
 		if path == "-" && term.IsTerminal(int(os.Stdout.Fd())) {

@@ -26,7 +26,7 @@ type session struct {
 // clientVerb completes cmd as a verb that talks to a server. It adds --url and
 // --json, connects, calls run and flushes the output.
 func clientVerb(cmd *cobra.Command, run func(ctx context.Context, s session, args []string) error) *cobra.Command {
-	addURLFlag(cmd)
+	addURLFlag(cmd, anyServer)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := openAdmin(cmd.Context(), serverURL(cmd), dial.Open)
@@ -45,9 +45,11 @@ func addJSONFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("json", false, "print one JSON object a line")
 }
 
-func addURLFlag(cmd *cobra.Command) {
+const anyServer = "server to use: Weir, Redis, Valkey or a cluster"
+
+func addURLFlag(cmd *cobra.Command, help string) {
 	// WEIR_URL is not the flag's default, because --help would show its password.
-	cmd.Flags().String("url", "", "server to use: Weir, Redis, Valkey or a cluster (default $WEIR_URL, or "+defaultURL+")")
+	cmd.Flags().String("url", "", help+" (default $WEIR_URL, or "+defaultURL+")")
 }
 
 func serverURL(cmd *cobra.Command) string {

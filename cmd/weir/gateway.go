@@ -57,7 +57,7 @@ token holders. Each flag can also be a variable: --http-port is WEIR_HTTP_PORT.`
 			return nil
 		},
 	}
-	addURLFlag(cmd)
+	addURLFlag(cmd, anyServer)
 	for _, s := range gatewaySettings {
 		shared := config.Lookup(s.name)
 		cmd.Flags().String(s.name, cmp.Or(s.value, shared.Default), strings.ReplaceAll(cmp.Or(s.help, shared.Help), "`", ""))

@@ -64,6 +64,7 @@ func TestGatewayAndTokenRefuseBadFlags(t *testing.T) {
 		"gateway --http-origins *" + port:          "http-origins",
 		"gateway --http-token-secret short" + port: "needs 32",
 		"token" + secret:                           "allow nothing",
+		"token --read a":                           "set WEIR_HTTP_TOKEN_SECRET",
 		"token --read a --ttl 25h" + secret:        "from 1s to 24h",
 		"token --read a --http-token-secret short": "needs 32",
 	} {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -73,6 +74,9 @@ func (c *groupChange) apply(ctx context.Context, s session, key, group string) e
 		}
 	}
 	g, err := s.Group(ctx, key, group)
+	if errors.Is(err, admin.ErrNotFound) {
+		return fmt.Errorf("%w\nAdd --create to make it", err)
+	}
 	if err == nil && newPolicy {
 		err = s.SetPolicy(ctx, key, group, c.over(g.Weir.Policy))
 	}

@@ -26,7 +26,11 @@ only the streams and channels named, by glob patterns. No server is contacted.`,
 			if len(scope.Streams.Read)+len(scope.Streams.Write)+len(scope.Channels.Read)+len(scope.Channels.Write) == 0 {
 				return exitErrorf(exitUsage, "the token would allow nothing: give --read, --write, --subscribe or --publish")
 			}
-			token, err := gateway.MintToken(settingValue(cmd, "http-token-secret"), subject, scope, life)
+			secret := settingValue(cmd, "http-token-secret")
+			if secret == "" {
+				return exitErrorf(exitUsage, "set WEIR_HTTP_TOKEN_SECRET to the server's http-token-secret")
+			}
+			token, err := gateway.MintToken(secret, subject, scope, life)
 			if err != nil {
 				return &exitError{exitUsage, err}
 			}

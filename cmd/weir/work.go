@@ -46,7 +46,7 @@ with backoff. An interrupt lets running programs finish.`,
 	var job program
 	timeout, lease, drain, backoff := millisFlag(60_000), millisFlag(30_000), millisFlag(25_000), backoffFlag{1000, 300_000}
 	flags := cmd.Flags()
-	addURLFlag(cmd)
+	addURLFlag(cmd, anyServer)
 	flags.StringVar(&job.field, "field", "", "give the program only the value of the field with this `name`, byte for byte")
 	flags.IntVarP(&config.Concurrency, "concurrency", "c", 1, "programs to run at once")
 	flags.IntVar(&config.MaxAttempts, "max-attempts", 10, "attempts before an entry becomes a dead letter")
