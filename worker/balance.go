@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
+
+	"github.com/weir/weir/internal/backoff"
 )
 
 // balance serves this worker's share of the partitions, until ctx ends.
@@ -40,7 +42,7 @@ func (w *consumer) balance(ctx context.Context) {
 				s.giveUp()
 			}
 		}
-		sleep(ctx, w.config.poll())
+		backoff.Sleep(ctx, w.config.poll())
 	}
 
 	// Leaving first lets others take each partition as soon as it has drained.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/internal/backoff"
 )
 
 const (
@@ -73,7 +75,7 @@ func (c Config) complete() (Config, error) {
 	c.Lease = cmp.Or(c.Lease, 30*time.Second)
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 25*time.Second)
 	if c.Backoff == nil {
-		c.Backoff = func(attempt int) time.Duration { return exponential(attempt, time.Second, 5*time.Minute) }
+		c.Backoff = func(attempt int) time.Duration { return backoff.Exponential(attempt, time.Second, 5*time.Minute) }
 	}
 	switch {
 	case c.Group == "":

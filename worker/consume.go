@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/internal/backoff"
 )
 
 var errDrainTimeout = errors.New("the worker is stopping, and DrainTimeout has passed")
@@ -83,7 +85,7 @@ func (c *Client) consume(ctx context.Context, topic spec, config Config, handle 
 	}
 	w.goroutines.Go(func() {
 		<-ctx.Done()
-		sleep(work, config.DrainTimeout)
+		backoff.Sleep(work, config.DrainTimeout)
 		cancelWork(errDrainTimeout)
 	})
 	if w.prepare(ctx) {
@@ -172,7 +174,7 @@ func (w *consumer) serve(ctx context.Context, stream string) {
 			away.wait(ctx, "take the partition", err)
 			continue
 		case !owned:
-			sleep(ctx, w.config.poll()/4)
+			backoff.Sleep(ctx, w.config.poll()/4)
 			continue
 		}
 		away.end()
@@ -186,7 +188,7 @@ func (w *consumer) serve(ctx context.Context, stream string) {
 			err = w.createGroup(ctx, stream, "0")
 		}
 		if !w.failIfFatal(err) {
-			sleep(ctx, 10*time.Millisecond)
+			backoff.Sleep(ctx, 10*time.Millisecond)
 		}
 	}
 }

@@ -94,7 +94,7 @@ func TestImportsNoBroker(t *testing.T) {
 	t.Parallel()
 	out, err := exec.Command("go", "list", "-deps", ".", "./outbox", "./inbox", "./otelworker").Output()
 	must(t, err)
-	allowed := regexp.MustCompile(`^/(worker|internal/(dial|fields|follow|produce)$)`)
+	allowed := regexp.MustCompile(`^/(worker|internal/(backoff|dial|fields|follow|produce)$)`)
 	for _, path := range strings.Fields(string(out)) {
 		if rest, ours := strings.CutPrefix(path, "github.com/weir/weir"); ours && !allowed.MatchString(rest) {
 			t.Errorf("the library imports %s", path)

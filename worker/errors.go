@@ -1,11 +1,7 @@
 package worker
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"log/slog"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
@@ -83,39 +79,4 @@ func (c *Client) fatal(err error) error {
 		return err
 	}
 	return nil
-}
-
-// outage paces and logs the tries of one loop while a server is away.
-type outage struct {
-	log      *slog.Logger
-	failures int
-}
-
-// wait pauses after a failure. It reports whether ctx is still live.
-func (o *outage) wait(ctx context.Context, doing string, err error) bool {
-	if ctx.Err() != nil {
-		return false
-	}
-	if o.failures%30 == 0 {
-		o.log.Warn(fmt.Sprintf("cannot %s; retrying", doing), "error", err)
-	}
-	o.failures++
-	return sleep(ctx, exponential(o.failures, 10*time.Millisecond, time.Second))
-}
-
-func (o *outage) end() { o.failures = 0 }
-
-// exponential doubles from first up to limit, less a random part of up to half.
-func exponential(attempt int, first, limit time.Duration) time.Duration {
-	d := min(first<<min(attempt-1, 20), limit)
-	return d - rand.N(d/2)
-}
-
-// sleep reports whether ctx is still live after d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/weir/weir/internal/backoff"
 )
 
 // acquire starts the session's lease. It reports false if the stream is a
@@ -29,7 +31,7 @@ func (s *session) leaseFrom(asked time.Time) time.Time {
 
 func (s *session) keepLeases(ctx context.Context) {
 	away := outage{log: s.log}
-	for sleep(ctx, s.config.Lease/4) {
+	for backoff.Sleep(ctx, s.config.Lease/4) {
 		for err := s.renew(ctx); err != nil; err = s.renew(ctx) {
 			if !s.survives(err) || !away.wait(ctx, "renew leases", err) {
 				return

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/backoff"
 	"github.com/weir/weir/internal/produce"
 )
 
@@ -50,7 +51,7 @@ func (c *Client) maintain(ctx context.Context, topic spec, stream string, poll t
 		}
 		away.end()
 		c.trimNowAndThen(ctx, topic, stream)
-		sleep(ctx, wait)
+		backoff.Sleep(ctx, wait)
 	}
 	return nil
 }

@@ -133,12 +133,3 @@ func optionalArg(args []string, i int) string {
 
 // warn tells the user something on standard error, apart from the results.
 func warn(cmd *cobra.Command, message string) { cmd.PrintErrln("weir:", printable(message)) }
-
-// pause waits for d, or until ctx ends.
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
-}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backoff"
 )
 
 func doctorCommand() *cobra.Command {
@@ -32,8 +33,8 @@ func doctorCommand() *cobra.Command {
 			if watch == 0 || len(survey.Groups) == 0 || len(surveys) == admin.TrendSurveys {
 				return reportFindings(s.printer, survey, admin.Diagnose(surveys...))
 			}
-			if err := pause(ctx, watch.duration()/(admin.TrendSurveys-1)); err != nil {
-				return err
+			if !backoff.Sleep(ctx, watch.duration()/(admin.TrendSurveys-1)) {
+				return ctx.Err()
 			}
 		}
 	})

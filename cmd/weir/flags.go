@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backoff"
 )
 
 // These flag types refuse a bad value before any server is contacted.
@@ -63,10 +63,9 @@ func (f *backoffFlag) Set(s string) error {
 	return nil
 }
 
-// delay returns the wait after a failed attempt, less a random part of up to half.
+// delay returns the wait after a failed attempt.
 func (f *backoffFlag) delay(attempt int) time.Duration {
-	full := min(math.Ldexp(float64(f.base.Duration()), attempt-1), float64(f.max.Duration()))
-	return time.Duration(full * (1 - rand.Float64()/2))
+	return backoff.Exponential(attempt, f.base.Duration(), f.max.Duration())
 }
 
 // countFlag is a number that is not negative.

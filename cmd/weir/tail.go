@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backoff"
 	"github.com/weir/weir/internal/follow"
 )
 
@@ -70,7 +71,7 @@ func followStream(ctx context.Context, cmd *cobra.Command, s session, key string
 			if failures++; failures == 1 {
 				warn(cmd, "the server is away; trying again: "+err.Error())
 			}
-			_ = pause(ctx, follow.Backoff(failures)) // the next turn sees ctx
+			backoff.Sleep(ctx, backoff.Reconnect(failures))
 			continue
 		}
 		batch := batches[key]

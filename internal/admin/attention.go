@@ -3,9 +3,7 @@ package admin
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 )
 
 // Kind names a type of finding, for scripts.
@@ -100,27 +98,6 @@ func grows(surveys []*Survey, g Group, figure func(Group) int64) (from int64, ok
 		from = before
 	}
 	return from, true
-}
-
-var plainWord = regexp.MustCompile(`^[\w:./@+=,-]+$`)
-
-// ShellWords quotes the names that a shell would not take as plain words.
-func ShellWords(names ...string) string {
-	words := make([]string, len(names))
-	for i, name := range names {
-		if words[i] = name; !plainWord.MatchString(name) {
-			words[i] = "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-// Plural writes a count with its noun, as in "1 entry" or "3 entries".
-func Plural[T int | int64](n T, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }
 
 func about(g Group, kind Kind, problem, remedy string) Finding {

@@ -2,9 +2,7 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
@@ -146,33 +144,6 @@ func (c *Client) Group(ctx context.Context, key, group string) (Group, error) {
 		}
 	}
 	return Group{}, fmt.Errorf("group %q of stream %q: %w%s", group, key, ErrNotFound, groupsHint(s.Groups))
-}
-
-func groupsHint(groups []Group) string {
-	const listed = 5
-	if len(groups) == 0 {
-		return "; the stream has no groups"
-	}
-	hint := "; the stream has "
-	for _, g := range groups[:min(len(groups), listed)] {
-		hint += fmt.Sprintf("%.100q, ", g.Name)
-	}
-	if len(groups) > listed {
-		return fmt.Sprintf("%sand %d more", hint, len(groups)-listed)
-	}
-	return strings.TrimSuffix(hint, ", ")
-}
-
-// explainGroup is explain for a command on a group. A server says NOGROUP
-// whether it lacks the group or the stream, so this asks which.
-func (c *Client) explainGroup(ctx context.Context, err error, key, group string) error {
-	if !hasCode(err, "NOGROUP") {
-		return explain(err, key)
-	}
-	if _, why := c.Group(ctx, key, group); errors.Is(why, ErrNotFound) {
-		return why
-	}
-	return fmt.Errorf("group %q of stream %q: %w", group, key, ErrNotFound)
 }
 
 // CreateGroup makes a group that reads the entries above after, and its stream

@@ -1,9 +1,7 @@
 package admin
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -36,25 +34,6 @@ func ParsePosition(s string, now time.Time) (ID, error) {
 		}
 	}
 	return ID{}, fmt.Errorf("%q is not an entry ID, an age such as 90m or a time such as 2030-01-31T09:00:00Z", s)
-}
-
-// ParseMillis reads a duration such as 500ms, 1h30m or 7d12h.
-func ParseMillis(s string) (Millis, error) {
-	bad := fmt.Errorf("%q is not a duration such as 500ms, 30s, 1h30m or 7d", s)
-	var total Millis
-	if days, rest, ok := strings.Cut(s, "d"); ok {
-		n, err := strconv.ParseUint(days, 10, 16)
-		if err != nil {
-			return 0, bad
-		}
-		total, s = Millis(n)*86_400_000, cmp.Or(rest, "0")
-	}
-	d, err := time.ParseDuration(s)
-	// Rounding 500us down would turn a setting into 0, which switches it off.
-	if err != nil || d < 0 || d%time.Millisecond != 0 {
-		return 0, bad
-	}
-	return total + Millis(d.Milliseconds()), nil
 }
 
 func idStrings(ids []ID) []string {

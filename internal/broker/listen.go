@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
-	"strconv"
 	"syscall"
 
 	"github.com/weir/weir/internal/config"
@@ -29,10 +27,10 @@ func (b *Broker) listen(cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	if err := b.listenTCP(cfg.BindAddresses(), &cfg.Port, nil); err != nil {
+	if err := b.listenTCP(cfg, &cfg.Port, nil); err != nil {
 		return fmt.Errorf("%w: choose another with --port or --bind", err)
 	}
-	if err := b.listenTCP(cfg.BindAddresses(), &cfg.TLS.Port, secure); err != nil {
+	if err := b.listenTCP(cfg, &cfg.TLS.Port, secure); err != nil {
 		return fmt.Errorf("%w: choose another with --tls-port or --bind", err)
 	}
 	if cfg.UnixSocket != "" {
@@ -46,39 +44,19 @@ func (b *Broker) listen(cfg *config.Config) error {
 	return nil
 }
 
-func (b *Broker) listenTCP(addresses []config.BindAddress, port *int, secure *tls.Config) error {
+func (b *Broker) listenTCP(cfg *config.Config, port *int, secure *tls.Config) error {
 	if *port == 0 {
 		return nil
 	}
-	for _, address := range addresses {
-		l, err := net.Listen(network(address.Host), net.JoinHostPort(address.Host, strconv.Itoa(max(*port, 0))))
-		if err != nil {
-			// A port in use is another server, which clients would reach by mistake.
-			if address.Optional && !errors.Is(err, syscall.EADDRINUSE) {
-				continue
-			}
-			return err
-		}
+	listeners, err := cfg.ListenTCP(max(*port, 0))
+	for _, l := range listeners {
 		if *port = l.Addr().(*net.TCPAddr).Port; secure != nil {
 			b.listeners = append(b.listeners, listener{server.ListenTLS(l, secure), "rediss"})
 		} else {
 			b.listeners = append(b.listeners, listener{l, "redis"})
 		}
 	}
-	return nil
-}
-
-// network keeps 0.0.0.0 and :: each to its own family. Plain "tcp" would have
-// either listen on both.
-func network(host string) string {
-	switch ip, err := netip.ParseAddr(host); {
-	case err != nil:
-		return "tcp"
-	case ip.Is4():
-		return "tcp4"
-	default:
-		return "tcp6"
-	}
+	return err
 }
 
 func (b *Broker) listenUnix(path string, perm fs.FileMode) error {

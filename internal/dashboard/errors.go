@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 
 	"github.com/valkey-io/valkey-go"
 
@@ -34,12 +33,6 @@ func badInput(err error) error {
 	return &apiError{http.StatusBadRequest, "bad_request", err.Error()}
 }
 
-// forbidden reports whether the server's ACLs refused a command.
-func forbidden(err error) bool {
-	var reply *valkey.ValkeyError
-	return errors.As(err, &reply) && strings.HasPrefix(reply.Error(), "NOPERM")
-}
-
 func classify(err error) *apiError {
 	var known *apiError
 	var reply *valkey.ValkeyError
@@ -48,7 +41,7 @@ func classify(err error) *apiError {
 		return known
 	case httpaccess.IsLoginRefused(err):
 		return &apiError{http.StatusUnauthorized, "unauthorized", "Wrong user or password."}
-	case forbidden(err):
+	case admin.IsDenied(err):
 		return &apiError{http.StatusForbidden, "forbidden", err.Error()}
 	case errors.Is(err, admin.ErrNotFound):
 		return &apiError{http.StatusNotFound, "not_found", err.Error()}

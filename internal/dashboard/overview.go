@@ -35,7 +35,7 @@ type surveyView struct {
 }
 
 func overview(ctx context.Context, c *call) (view overviewView, err error) {
-	if view.Stats, err = c.client.Stats(ctx); forbidden(err) {
+	if view.Stats, err = c.client.Stats(ctx); admin.IsDenied(err) {
 		view.Stats.Time = time.Now()
 	} else if err != nil {
 		return view, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/httpaccess"
 )
 
@@ -112,7 +113,7 @@ type sessionView struct {
 func describeSession(ctx context.Context, c *call) (sessionView, error) {
 	view := sessionView{Weir: c.client.IsWeir(), User: c.login.User}
 	stats, err := c.client.Stats(ctx)
-	if forbidden(err) {
+	if admin.IsDenied(err) {
 		return view, nil
 	}
 	view.Server = stats.Product + " " + stats.Version

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/backoff"
 )
 
 const (
@@ -103,7 +104,7 @@ func (s shop) sell(ctx context.Context) error {
 			return err
 		}
 		perSecond := 40 + 25*math.Sin(time.Since(start).Seconds()/8)
-		sleep(ctx, time.Duration(float64(time.Second)/perSecond))
+		backoff.Sleep(ctx, time.Duration(float64(time.Second)/perSecond))
 	}
 }
 
@@ -140,13 +141,13 @@ func (s shop) crash(ctx context.Context) error {
 		if !errors.Is(err, errCrashed) {
 			return err
 		}
-		sleep(ctx, 20*time.Second)
+		backoff.Sleep(ctx, 20*time.Second)
 	}
 }
 
 func (s shop) analyse(ctx context.Context) error {
 	return s.consume(ctx, "analytics", "cruncher", func(valkey.XRangeEntry) (bool, error) {
-		sleep(ctx, 100*time.Millisecond)
+		backoff.Sleep(ctx, 100*time.Millisecond)
 		return true, nil
 	})
 }
@@ -178,9 +179,3 @@ func (s shop) consume(ctx context.Context, group, consumer string, handle func(v
 }
 
 // sleep returns early if ctx ends, which the caller's next command reports.
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/valkey-io/valkey-go"
+
+	"github.com/weir/weir/internal/backoff"
 )
 
 // Topic is a channel, or with Pattern a glob over channels.
@@ -102,14 +104,9 @@ func (s *Subscriber) run(ctx context.Context) {
 			}
 		}
 		if s.conn == nil && retry == nil && len(s.handlers) > 0 {
-			retry = time.After(Backoff(failures))
+			retry = time.After(backoff.Reconnect(failures))
 		}
 	}
-}
-
-// Backoff returns how long to wait after so many failures in a row to reach a server.
-func Backoff(failures int) time.Duration {
-	return min(10*time.Millisecond<<min(failures, 10), time.Second)
 }
 
 func (s *Subscriber) serve(ctx context.Context, r request) error {

@@ -7,11 +7,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
@@ -82,33 +79,14 @@ type Gateway struct {
 // Start listens on a port of the bind addresses, or with 0 on any that is free,
 // and serves until Close. It connects to the server only when a request needs it.
 func Start(o Options, port int) (*Gateway, error) {
-	listeners, err := listen(o.Settings.BindAddresses(), port)
+	listeners, err := o.Settings.ListenTCP(port)
 	if err != nil {
-		return nil, err
-	}
-	return start(o, defaultTiming, listeners)
-}
-
-func listen(addresses []config.BindAddress, port int) ([]net.Listener, error) {
-	var listeners []net.Listener
-	for _, a := range addresses {
-		// On plain "tcp", a wildcard of one family would take the other's port too.
-		network := "tcp4"
-		if strings.Contains(a.Host, ":") {
-			network = "tcp6"
-		}
-		l, err := net.Listen(network, net.JoinHostPort(a.Host, strconv.Itoa(port)))
-		if err == nil {
-			listeners, port = append(listeners, l), l.Addr().(*net.TCPAddr).Port
-		} else if !a.Optional || errors.Is(err, syscall.EADDRINUSE) {
-			closeAll(listeners)
-			return nil, fmt.Errorf("http-port: %w", err)
-		}
+		return nil, fmt.Errorf("http-port: %w", err)
 	}
 	if len(listeners) == 0 {
 		return nil, errors.New("http-port: this machine has none of the bind addresses")
 	}
-	return listeners, nil
+	return start(o, defaultTiming, listeners)
 }
 
 func closeAll(listeners []net.Listener) {

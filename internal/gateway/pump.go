@@ -9,6 +9,7 @@ import (
 
 	"github.com/valkey-io/valkey-go"
 
+	"github.com/weir/weir/internal/backoff"
 	"github.com/weir/weir/internal/follow"
 )
 
@@ -82,7 +83,7 @@ func (p *pump) run() {
 		} else {
 			select {
 			case <-ctx.Done():
-			case <-time.After(follow.Backoff(failures)):
+			case <-time.After(backoff.Reconnect(failures)):
 				failures++
 			}
 		}

@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/weir/weir/internal/follow"
 )
 
 const (
@@ -40,6 +42,33 @@ func setEventHeaders(h http.Header) {
 func postponeEvents(w http.ResponseWriter, p *problem) {
 	setEventHeaders(w.Header())
 	_, _ = w.Write(appendClosed([]byte(retryField), p))
+}
+
+func serveStreamEvents(w http.ResponseWriter, r *request) error {
+	// A browser reconnects to the same URL, so the header is the newer of the two.
+	cursor := r.Header.Get("Last-Event-ID")
+	if cursor == "" {
+		cursor = r.query.Get("after")
+	}
+	src, err := r.caller.followStream(r.Context(), streamStart{key: r.PathValue("key"), cursor: cursor})
+	if err != nil {
+		return err
+	}
+	serveEvents(w, r, src)
+	return nil
+}
+
+func serveChannelEvents(w http.ResponseWriter, r *request) error {
+	pattern := r.query.Get("pattern")
+	if pattern != "" && pattern != "true" && pattern != "false" {
+		return badRequest("pattern must be true or false: the pattern itself goes in the path")
+	}
+	src, err := r.caller.followChannel(follow.Topic{Name: r.PathValue("name"), Pattern: pattern == "true"})
+	if err != nil {
+		return err
+	}
+	serveEvents(w, r, src)
+	return nil
 }
 
 // serveEvents streams src to the caller, and closes it.

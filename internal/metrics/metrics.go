@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -77,7 +76,7 @@ func refuse(w http.ResponseWriter, err error) {
 		httpaccess.WriteError(w, http.StatusUnauthorized, "unauthorized", err.Error())
 	case !errors.As(err, &reply):
 		httpaccess.WriteError(w, http.StatusServiceUnavailable, "unavailable", "the server cannot be reached")
-	case strings.HasPrefix(reply.Error(), "NOPERM"):
+	case admin.IsDenied(err):
 		httpaccess.WriteError(w, http.StatusForbidden, "forbidden", err.Error())
 	default:
 		httpaccess.WriteError(w, http.StatusServiceUnavailable, "unavailable", err.Error())

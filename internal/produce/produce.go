@@ -20,8 +20,8 @@ import (
 	"github.com/valkey-io/valkey-go"
 )
 
-// MaxFields is the most fields in an entry. Lua can unpack only so many values.
-const MaxFields = 3900
+// maxFields is the most fields in an entry. Lua can unpack only so many values.
+const maxFields = 3900
 
 var (
 	//go:embed append.lua
@@ -62,8 +62,8 @@ func Append(ctx context.Context, client valkey.Client, stream string, window tim
 		args = append(args, unit.Key, unit.Fingerprint, strconv.FormatInt(unit.DueMs, 10), strconv.Itoa(len(unit.Entries)))
 		for _, entry := range unit.Entries {
 			// A script that fails halfway is not undone.
-			if len(entry) == 0 || len(entry)%2 != 0 || len(entry) > 2*MaxFields {
-				return nil, fmt.Errorf("an entry needs 1 to %d fields, each with a name and a value", MaxFields)
+			if len(entry) == 0 || len(entry)%2 != 0 || len(entry) > 2*maxFields {
+				return nil, fmt.Errorf("an entry needs 1 to %d fields, each with a name and a value", maxFields)
 			}
 			if unit.DueMs != 0 {
 				entry = []string{delayedMember(entry)}

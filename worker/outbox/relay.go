@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/backoff"
 	"github.com/weir/weir/worker"
 )
 
@@ -56,10 +57,7 @@ func Relay(ctx context.Context, db *sql.DB, dialect Dialect, client *worker.Clie
 			pause = minPoll
 		}
 		if sent < batchRows {
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-			}
+			backoff.Sleep(ctx, pause)
 		}
 	}
 }
