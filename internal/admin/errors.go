@@ -19,7 +19,11 @@ var (
 // IsGone reports whether a server's error says that the stream or group asked
 // about does not exist, or that its key now holds something else.
 func IsGone(err error) bool {
-	return hasCode(err, "NOGROUP") || hasCode(err, "WRONGTYPE") || hasCode(err, "no such key")
+	return hasCode(err, "NOGROUP") || hasCode(err, "WRONGTYPE") || lacksKey(err)
+}
+
+func lacksKey(err error) bool {
+	return hasCode(err, "no such key") || hasCode(err, "The XGROUP subcommand requires the key")
 }
 
 // IsDenied reports whether an error is the server's access control saying no.
@@ -34,7 +38,7 @@ func hasCode(err error, code string) bool {
 // explain rewords the errors that a mistyped name causes.
 func explain(err error, key string) error {
 	switch {
-	case hasCode(err, "no such key"), hasCode(err, "The XGROUP subcommand requires the key"):
+	case lacksKey(err):
 		return fmt.Errorf("stream %q: %w", key, ErrNotFound)
 	case hasCode(err, "WRONGTYPE"):
 		return fmt.Errorf("key %q is not a stream: %w", key, err)

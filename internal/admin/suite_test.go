@@ -126,6 +126,7 @@ func pending(f fixture) {
 func missing(f fixture) {
 	f.fill("missing:group", 1, 1)
 	_, noStream := f.c.Stream(f.Context(), "missing")
+	f.expect(admin.IsGone(f.c.Conn().Do(f.Context(), f.c.Command("XGROUP DESTROY", "missing", "g")).Error()), "true")
 	_, noExtent := f.c.Extent(f.Context(), "missing")
 	_, noGroup := f.c.Group(f.Context(), "missing:group", "g")
 	_, noPending := f.c.Pending(f.Context(), "missing:group", "g", admin.PendingQuery{Count: 1})
