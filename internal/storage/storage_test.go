@@ -66,7 +66,7 @@ func (f *fixture) save(quiet bool, values ...[]byte) {
 	f.must(err)
 }
 
-func (f *fixture) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) { return f.ReadBlock(b) }
+func (f *fixture) Load(b *stream.Block, _ stream.Run) (*stream.Page, error) { return f.ReadBlock(b) }
 
 func (f *fixture) expect(want ...[]byte) {
 	f.Helper()
@@ -281,3 +281,5 @@ func TestTheCacheKeepsWhatIsUsedWithinItsLimit(t *testing.T) {
 		t.Error("an old page is still there")
 	}
 }
+
+func (*fixture) Outline(*stream.Block) *stream.Outline { return nil }

@@ -6,11 +6,15 @@ import (
 	"sort"
 )
 
-// Loader fetches a block that is on disk, or an excerpt that meets the need. It
-// may fail only for now, having noted the block as wanted, so a read asks for
-// every block it needs even after an error.
+// Loader fetches blocks that are on disk.
 type Loader interface {
-	Load(b *Block, need Need) (*Page, error)
+	// Load returns the block's page, or an excerpt with the ordinals that are
+	// needed. With none, the page is wanted for its IDs, and is whole. Load may
+	// fail only for now, having noted the block as wanted, so a read asks for
+	// every block it needs even after an error.
+	Load(b *Block, need Run) (*Page, error)
+	// Outline returns the block's outline if it is at hand, or nil.
+	Outline(b *Block) *Outline
 }
 
 // Entries is the contents of a stream: blocks in order, and which of their
@@ -36,11 +40,26 @@ func (e *Entries) block(i int) *Block {
 	return &e.stored[i]
 }
 
-func (e *Entries) page(l Loader, i int, need Need) (*Page, error) {
+func (e *Entries) page(l Loader, i int, need Run) (*Page, error) {
 	if i < len(e.stored) {
 		return l.Load(e.block(i), need)
 	}
 	return e.fresh[i-len(e.stored)], nil
+}
+
+// blockIDs is a page or an outline.
+type blockIDs interface {
+	seek(id ID) uint64
+	ID(ordinal uint64) ID
+}
+
+func (e *Entries) ids(l Loader, i int) (blockIDs, error) {
+	if i < len(e.stored) {
+		if o := l.Outline(e.block(i)); o != nil {
+			return o, nil
+		}
+	}
+	return e.page(l, i, Run{})
 }
 
 // locate returns the index of the first block that ends after the ordinal.
@@ -99,11 +118,11 @@ func (e *Entries) Seek(l Loader, id ID) (uint64, error) {
 	case b.First == id:
 		return b.Start, nil
 	}
-	p, err := e.page(l, i, Need{ID: id})
+	ids, err := e.ids(l, i)
 	if err != nil {
 		return 0, err
 	}
-	return p.seek(id), nil
+	return ids.seek(id), nil
 }
 
 // SeekAfter returns the ordinal that parts the entries after id from the rest.
@@ -133,18 +152,16 @@ func (e *Entries) IDAt(l Loader, ordinal uint64) (ID, error) {
 	case b.Run().To - 1:
 		return b.Last, nil
 	}
-	p, err := e.page(l, i, just(ordinal))
+	ids, err := e.ids(l, i)
 	if err != nil {
 		return ID{}, err
 	}
-	return p.ID(ordinal), nil
+	return ids.ID(ordinal), nil
 }
-
-func just(ordinal uint64) Need { return Need{Run: Run{ordinal, ordinal + 1}} }
 
 // EntryAt returns a live entry.
 func (e *Entries) EntryAt(l Loader, ordinal uint64) (Entry, error) {
-	p, err := e.page(l, e.locate(ordinal), just(ordinal))
+	p, err := e.page(l, e.locate(ordinal), Run{ordinal, ordinal + 1})
 	if err != nil {
 		return Entry{}, err
 	}
@@ -163,7 +180,7 @@ func (e *Entries) Visit(l Loader, r Run, backward bool, visit func(*Page, Run)) 
 			}
 			if i != loaded {
 				var err error
-				p, err = e.page(l, i, Need{Run: r.within(e.block(i).Run())})
+				p, err = e.page(l, i, r.within(e.block(i).Run()))
 				loaded, failure = i, cmp.Or(failure, err)
 			}
 			part := run.within(e.block(i).Run())

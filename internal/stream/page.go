@@ -40,7 +40,7 @@ func (b *Block) Run() Run { return Run{b.Start, b.Start + uint64(b.Count)} }
 // Bytes once written never change, so a copy of the struct is a snapshot.
 //
 // An excerpt is a page with the shared names and only some entries of its block.
-// It keeps the block's First, from which its IDs count.
+// It keeps the block's First, from which its IDs count, and has no Last.
 type Page struct {
 	Block
 	data    []byte

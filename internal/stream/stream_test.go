@@ -29,14 +29,23 @@ func (s *shelf) Write(p *Page, _ bool) (Location, error) {
 func (s *shelf) Evicts(*Block) bool  { return s.random.IntN(4) == 0 }
 func (s *shelf) Read(b *Block) *Page { return must(OpenPage(*b, s.blocks[b.Segment-1])) }
 
+func checksum(sum uint32, more []byte) uint32 { return crc32.Update(sum, crc32.IEEETable, more) }
+
+// Outline has one at hand for half the blocks.
+func (s *shelf) Outline(b *Block) *Outline {
+	if b.Segment%2 == 0 || !b.Narrow(Run{}) {
+		return nil
+	}
+	return s.Read(b).Outline(checksum)
+}
+
 // Load returns an excerpt whenever it may.
-func (s *shelf) Load(b *Block, need Need) (*Page, error) {
+func (s *shelf) Load(b *Block, need Run) (*Page, error) {
 	p := s.Read(b)
-	if !need.Narrow(b) {
+	if need.Len() == 0 || !b.Narrow(need) {
 		return p, nil
 	}
-	checksum := func(sum uint32, more []byte) uint32 { return crc32.Update(sum, crc32.IEEETable, more) }
-	return p.Outline(checksum).Excerpt(b, need, nil, checksum, func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }), nil
+	return p.Outline(checksum).Excerpt(need, nil, checksum, func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }), nil
 }
 
 func must[T any](value T, err error) T {
