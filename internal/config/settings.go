@@ -120,7 +120,7 @@ var settings = []*Setting{
 	{Name: "disk-reserve", Default: "256mb", Live: true, Value: size(0, func(c *Config) *int64 { return &c.DiskReserve }),
 		Help: "Refuse writes that add data while the disk has less than this free."},
 	{Name: "cache-size", Default: "16mb", Value: size(0, func(c *Config) *int64 { return &c.CacheBytes }),
-		Help: "Memory for stream blocks read from disk."},
+		Help: "Memory for stream blocks read from disk. Scattered reads may use as much again, for outlines of blocks."},
 	{Name: "checkpoint-size", Default: "24mb", Value: size(4<<10, func(c *Config) *int64 { return &c.CheckpointBytes }),
 		Help: "Log written before a checkpoint begins. More means fewer checkpoints, more memory and a slower restart."},
 
