@@ -179,6 +179,10 @@ func (e *Engine) receive(c *Client, input []byte) {
 		e.scratch = append(append(e.scratch[:0], c.input...), input...)
 		e.process(c, e.scratch, false)
 	default:
+		// Append alone would copy a large request five times over as it arrives.
+		if len(input) > cap(c.input)-len(c.input) {
+			c.input = slices.Grow(c.input, len(input)+len(c.input))
+		}
 		e.process(c, append(c.input, input...), true)
 	}
 }
