@@ -113,7 +113,7 @@ func (d *jsonDecoder) parseMember(t *lua.Table, depth int) {
 
 func (d *jsonDecoder) advance() {
 	d.state.Poll()
-	for d.next < len(d.text) && strings.IndexByte(" \t\r\n", d.text[d.next]) >= 0 {
+	for d.next < len(d.text) && isJSONSpace(d.text[d.next]) {
 		d.next++
 	}
 	d.start = d.next
@@ -135,14 +135,19 @@ func (d *jsonDecoder) advance() {
 	}
 }
 
+func isJSONSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
+
 func (d *jsonDecoder) token(kind string, value lua.Value, length int) {
 	d.kind, d.value = kind, value
 	d.next += length
 }
 
 func (d *jsonDecoder) scanNumber(rest string) {
-	if end := strings.IndexAny(rest, ",]} \t\r\n:\"[{"); end >= 0 {
-		rest = rest[:end]
+	for end := range len(rest) {
+		if c := rest[end]; c == '"' || isJSONSpace(c) || jsonPunctuation[c] != "" {
+			rest = rest[:end]
+			break
+		}
 	}
 	f, ok := lua.ParseNumber(rest)
 	switch {

@@ -46,7 +46,7 @@ func msgpackPack(s *lua.State, args lua.Args) lua.Value {
 	if len(args) == 0 {
 		s.ArgError(0, "MessagePack pack needs input.")
 	}
-	var buf []byte
+	buf := make([]byte, 0, 256)
 	for _, v := range args {
 		buf = packValue(s, buf, v, 0)
 	}

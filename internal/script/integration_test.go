@@ -4,8 +4,11 @@ package script
 
 import (
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/internal/resptest"
 	"github.com/weir/weir/internal/testenv"
@@ -27,4 +30,38 @@ func TestIntegrationRecordingsAreRedisReplies(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+}
+
+// BenchmarkBesideRedis runs each computation here and in Redis, turn about, and
+// compares the medians. Redis's time is what its slow log records, so neither includes the network.
+func BenchmarkBesideRedis(b *testing.B) {
+	conn := resptest.Dial(b, testenv.Redis(b).Addr())
+	conn.Do("CONFIG", "SET", "slowlog-log-slower-than", "0")
+	for _, each := range computations {
+		b.Run(each.name, func(b *testing.B) {
+			run := each.prepare(b)
+			var ours, theirs []float64
+			for b.Loop() {
+				start := time.Now()
+				run()
+				ours = append(ours, time.Since(start).Seconds()*1e6)
+				if reply := show(conn.Do("EVAL", each.source, "0")); strings.HasPrefix(reply, "-") {
+					b.Fatal(reply)
+				}
+				micros, err := strconv.ParseFloat(conn.Do("SLOWLOG", "GET", "1").Items[0].Items[2].Text, 64)
+				if err != nil {
+					b.Fatal(err)
+				}
+				theirs = append(theirs, micros)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(ours), "µs/run")
+			b.ReportMetric(median(theirs)/median(ours), "×Redis")
+		})
+	}
+}
+
+func median(samples []float64) float64 {
+	slices.Sort(samples)
+	return samples[len(samples)/2]
 }

@@ -17,6 +17,7 @@ func TestRunawayTimeEndsTheScript(t *testing.T) {
 		"while true do end",
 		"repeat until false",
 		"for i = 1, 0, 0 do end",
+		"for i = 1, 1/0 do if i < 0 then break end end",
 		"for _ in os.clock do end",
 		"local function f() return f() end f()",
 		"local function f(n) if n > 0 then f(n-1) f(n-1) end end f(100)",
@@ -95,7 +96,13 @@ func TestCoroutinesEndWithTheScript(t *testing.T) {
 }
 
 func TestGarbageDoesNotCountAsMemory(t *testing.T) {
-	newBench(t).expect("local s = '' for i = 1, 2000 do s = s .. string.rep('x', 100) end return #s", ":200000")
+	for _, source := range []string{
+		"local s = '' for i = 1, 2000 do s = string.rep('x', 100) .. s end return #s",
+		"local s for i = 1, 300 do local t = {string.rep('x', 2e5)} s = t[1] end return #s",
+		"local n for i = 1, 2e5 do local t = {id = i, opts = {}} n = (function() return t.id end)() end return n",
+	} {
+		newBench(t).expect(source, ":200000")
+	}
 }
 
 func TestDeepNestingIsAnError(t *testing.T) {

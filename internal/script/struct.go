@@ -59,7 +59,7 @@ func newLayout(s *lua.State, args lua.Args) *layout {
 	return &layout{state: s, format: s.StringArg(args, 1), alignment: 1}
 }
 
-var itemSizes = map[byte]int{'x': 1, 'b': 1, 'B': 1, 'h': 2, 'H': 2, 'f': 4, 'l': 8, 'L': 8, 'T': 8, 'd': 8, 's': 0}
+var itemSizes = [256]int8{'x': 1, 'b': 1, 'B': 1, 'h': 2, 'H': 2, 'f': 4, 'l': 8, 'L': 8, 'T': 8, 'd': 8}
 
 // next moves to the next item that takes up bytes.
 func (l *layout) next() bool {
@@ -86,8 +86,7 @@ func (l *layout) next() bool {
 			}
 			return true
 		default:
-			var known bool
-			if l.size, known = itemSizes[l.letter]; !known {
+			if l.size = int(itemSizes[l.letter]); l.size == 0 && l.letter != 's' {
 				l.state.ArgError(1, "invalid format option '"+string(rune(l.letter))+"'")
 			}
 			return true
@@ -97,7 +96,10 @@ func (l *layout) next() bool {
 }
 
 func (l *layout) number(absent int) int {
-	rest := strings.TrimLeft(l.format, "0123456789")
+	rest := l.format
+	for rest != "" && '0' <= rest[0] && rest[0] <= '9' {
+		rest = rest[1:]
+	}
 	n, ok := lua.ParseNumber(l.format[:len(l.format)-len(rest)])
 	if l.format = rest; !ok {
 		return absent
@@ -118,11 +120,12 @@ func (l *layout) padding(offset int) int {
 }
 
 func structPack(s *lua.State, args lua.Args) lua.Value {
-	var buf []byte
-	n := 1
+	buf, n := make([]byte, 0, 64), 1
 	for l := newLayout(s, args); l.next(); {
 		s.Charge(l.padding(len(buf)) + 1)
-		buf = append(buf, make([]byte, l.padding(len(buf)))...)
+		for range l.padding(len(buf)) {
+			buf = append(buf, 0)
+		}
 		if l.letter == 'x' {
 			buf = append(buf, 0)
 			continue
@@ -160,7 +163,7 @@ func structUnpack(s *lua.State, args lua.Args) lua.Value {
 	if offset < 0 {
 		s.ArgError(3, "offset must be 1 or greater")
 	}
-	var values []lua.Value
+	values := make([]lua.Value, 0, 8)
 	for l.next() {
 		if offset += l.padding(offset); l.letter == 'c' && l.size == 0 {
 			values = l.takeSize(values)

@@ -1,32 +1,72 @@
 package lua
 
-import "unsafe"
+import (
+	"sync"
+	"unsafe"
+)
 
-// arena hands out zeroed memory that is taken back at the end of the run. A
-// typical script fits in the arenas and gives the garbage collector no work.
+const (
+	slabBytes = 64 << 10
+	// A value comes from the heap if it takes more than this fraction of the memory limit.
+	slabsPerLimit = 256
+)
+
+// arena hands out zeroed memory from slabs that are taken back at the end of
+// the run, so a script that fits gives the garbage collector no work.
 type arena[T any] struct {
-	slots []T
-	used  int
+	slab []T // its length is what has been handed out
+	full []*[]T
+	idle sync.Pool // of *[]T, which the collector frees if they stay unused
 }
 
 func (a *arena[T]) take(s *State, n int) []T {
-	if end := a.used + n; end <= len(a.slots) {
-		taken := a.slots[a.used:end:end]
-		a.used = end
-		return taken
+	start := len(a.slab)
+	if n > cap(a.slab)-start {
+		return a.takeMore(s, n)
 	}
-	var one T
-	s.Charge(n * int(unsafe.Sizeof(one)))
-	return make([]T, n)
+	a.slab = a.slab[:start+n]
+	return a.slab[start : start+n : start+n]
 }
 
+// takeMore starts another slab, and charges for the last.
+func (a *arena[T]) takeMore(s *State, n int) []T {
+	size := int(unsafe.Sizeof(*new(T)))
+	fits := s.arenas.open && n*size <= s.limits.MemoryBytes/slabsPerLimit
+	if fits {
+		s.Charge(len(a.slab) * size) // which may close the arenas
+	}
+	if !fits || !s.arenas.open {
+		s.Charge(n * size)
+		return make([]T, n)
+	}
+	next, _ := a.idle.Get().(*[]T)
+	if next == nil || cap(*next) < n {
+		next = new(make([]T, 0, max(slabBytes/size, n)))
+	}
+	if a.slab, *next = *next, a.slab; *next != nil {
+		a.full = append(a.full, next)
+	}
+	return a.take(s, n)
+}
+
+// reset takes back every slab, and keeps one at hand.
 func (a *arena[T]) reset() {
-	clear(a.slots[:a.used])
-	a.used = 0
+	for _, slab := range a.full {
+		clear(*slab)
+		*slab = (*slab)[:0]
+		a.idle.Put(slab)
+	}
+	clear(a.slab)
+	a.slab, a.full = a.slab[:0], nil
 }
 
-// arenas are empty until the first run, so what is made before it lasts.
+// abandon leaves the slabs to the collector.
+func (a *arena[T]) abandon() { a.slab, a.full = nil, nil }
+
 type arenas struct {
+	// open is false before the first run, so that what is made then lasts.
+	open bool
+
 	bytes     arena[byte]
 	values    arena[Value]
 	entries   arena[entry]
@@ -34,12 +74,15 @@ type arenas struct {
 	functions arena[function]
 }
 
-func (a *arenas) allocate() {
-	a.bytes.slots = make([]byte, 64<<10)
-	a.values.slots = make([]Value, 4096)
-	a.entries.slots = make([]entry, 1024)
-	a.tables.slots = make([]Table, 256)
-	a.functions.slots = make([]function, 256)
+// close sends the rest of a run's values to the heap. A slab's garbage stays as
+// long as any value in it does, so a long run must not go on filling slabs.
+func (a *arenas) close() {
+	a.open = false
+	a.bytes.abandon()
+	a.values.abandon()
+	a.entries.abandon()
+	a.tables.abandon()
+	a.functions.abandon()
 }
 
 func (a *arenas) reset() {
@@ -67,12 +110,44 @@ func (s *State) NewString(b []byte) Value {
 	return ownString(own)
 }
 
+// smallClosure is a function of a few upvalues, in one allocation.
+type smallClosure struct {
+	function function
+	upvalues [2]Value
+}
+
+func (s *State) newFunction(p *proto, upvalues int) *function {
+	if !s.arenas.open && upvalues <= len(smallClosure{}.upvalues) {
+		s.Charge(int(unsafe.Sizeof(smallClosure{})))
+		c := new(smallClosure)
+		c.function = function{proto: p, upvalues: c.upvalues[:upvalues]}
+		return &c.function
+	}
+	fn := &s.arenas.functions.take(s, 1)[0]
+	fn.proto, fn.upvalues = p, s.newValues(upvalues)
+	return fn
+}
+
+// record is a table of a few fields, in one allocation.
+type record struct {
+	table   Table
+	entries [3]entry
+}
+
 // NewTable returns an empty table with room for so many list items and other keys.
 func (s *State) NewTable(items, entries int) *Table {
+	if !s.arenas.open && items == 0 && 0 < entries && entries <= len(record{}.entries) {
+		s.Charge(int(unsafe.Sizeof(record{})))
+		r := new(record)
+		r.table.entries = r.entries[:0]
+		return &r.table
+	}
 	t := &s.arenas.tables.take(s, 1)[0]
 	s.Reserve(t, items)
-	if entries > 0 {
+	if entries > maxUnindexed {
 		s.resize(t, entries)
+	} else if entries > 0 {
+		t.entries = s.newEntries(entries)[:0]
 	}
 	return t
 }

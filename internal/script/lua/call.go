@@ -1,6 +1,9 @@
 package lua
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// maxDepth allows about 20,000 calls of a small function, as Lua does.
@@ -24,7 +27,7 @@ type function struct {
 // proto is a compiled function body.
 type proto struct {
 	chunk   *chunk
-	body    statement
+	body    *step
 	params  int
 	slots   int
 	nesting int
@@ -79,10 +82,26 @@ func (s *State) invoke(callee Value, base int) Value {
 		if s.depth += p.nesting; s.depth > maxDepth {
 			s.Fail("stack overflow")
 		}
-		locals, varargs := s.placeArguments(p, base)
-		f := s.enter()
-		f.fn, f.locals, f.varargs = fn, locals, varargs
-		flow := p.body(f)
+		// The arguments become the first locals where they are, unless some must stay behind as varargs.
+		start, given, top := base, min(s.top-base, p.params), s.top
+		if p.vararg {
+			start = top
+		}
+		s.top = start
+		s.reserve(p.slots)
+		s.top += p.slots
+		f, locals := s.enter(), s.stack[start:s.top]
+		f.fn, f.locals = fn, locals
+		if p.vararg {
+			f.varargs = s.stack[base+given : top]
+			for i, v := range s.stack[base : base+given] {
+				locals[i] = v
+			}
+		}
+		for i := given; i < p.params; i++ {
+			locals[i] = Nil
+		}
+		flow := p.body.run(f)
 		s.frame = f.caller
 		s.depth -= p.nesting
 		switch flow {
@@ -95,29 +114,6 @@ func (s *State) invoke(callee Value, base int) Value {
 			return None
 		}
 	}
-}
-
-// placeArguments turns the arguments into the first local variables.
-func (s *State) placeArguments(p *proto, base int) (locals, varargs []Value) {
-	args := s.stack[base:s.top]
-	if p.vararg {
-		base = s.top
-	}
-	end := base + p.slots
-	if end > len(s.stack) {
-		s.grow(end)
-	}
-	locals = s.stack[base:end]
-	s.top = end
-	given := min(len(args), p.params)
-	if p.vararg {
-		copy(locals, args[:given])
-		varargs = args[given:]
-	}
-	for i := given; i < p.params; i++ {
-		locals[i] = Nil
-	}
-	return locals, varargs
 }
 
 // callHandler returns callee's __call and makes callee its first argument.
@@ -134,25 +130,30 @@ func (s *State) callHandler(callee Value, base int) *function {
 
 // first ends a call and returns its first result.
 func (s *State) first(result Value, base int) Value {
-	if result.is(kindResults) {
-		if count := result.length(); count > 0 {
-			result = s.stack[s.top-count]
-		} else {
-			result = Nil
-		}
-	}
+	top := s.top
 	s.top = base
-	return result
+	switch {
+	case !result.is(kindResults):
+		return result
+	case result == None:
+		return Nil
+	}
+	return s.stack[top-result.length()]
 }
 
 // spread ends a call and leaves its results on the stack from base up.
 func (s *State) spread(result Value, base int) {
 	if result.is(kindResults) {
-		s.top = base + copy(s.stack[base:], s.stack[s.top-result.length():s.top])
+		values := s.stack[s.top-result.length() : s.top]
+		s.top = base
+		for _, v := range values { // usually too few for copy to pay
+			s.put(v)
+		}
 		return
 	}
 	s.top = base
-	s.Push(result)
+	s.reserve(1)
+	s.put(result)
 }
 
 // reenter is invoke for Go code that is itself called from Lua.
@@ -161,7 +162,10 @@ func (s *State) reenter(callee Value, args []Value) Value {
 		s.Fail("C stack overflow")
 	}
 	base := s.top
-	s.Results(args...)
+	s.reserve(len(args))
+	for _, v := range args {
+		s.put(v)
+	}
 	result := s.invoke(callee, base)
 	s.nativeDepth--
 	return result
@@ -181,9 +185,10 @@ func (s *State) callAll(callee Value, args ...Value) {
 
 // Call calls a function and returns its first result.
 func (s *State) Call(callee Value, args ...Value) Value {
-	base := s.top
-	s.callAll(callee, args...)
-	return s.first(results(s.top-base), base)
+	base, f := s.top, s.enter()
+	result := s.reenter(callee, args)
+	s.frame = f.caller
+	return s.first(result, base)
 }
 
 // Args are a Builtin's arguments. They are numbered from 1, as in error messages.
@@ -235,6 +240,9 @@ func (s *State) kindArg(args Args, n int, kind Kind) Value {
 
 // StringArg returns argument n, which must be a string or a number.
 func (s *State) StringArg(args Args, n int) string {
+	if v := args.At(n); v.is(KindString) {
+		return v.Str()
+	}
 	text, ok := args.At(n).ToString()
 	if !ok {
 		s.argTypeError(args, n, KindString)
@@ -244,6 +252,9 @@ func (s *State) StringArg(args Args, n int) string {
 
 // NumberArg returns argument n, which must be a number or spell one.
 func (s *State) NumberArg(args Args, n int) float64 {
+	if v := args.At(n); v.isNumber() {
+		return v.Float()
+	}
 	s.Poll()
 	f, ok := args.At(n).ToNumber()
 	if !ok {
@@ -255,6 +266,9 @@ func (s *State) NumberArg(args Args, n int) float64 {
 // IntArg is NumberArg without the fraction, clamped so that sums cannot overflow.
 func (s *State) IntArg(args Args, n int) int {
 	const bound = 1 << 53
+	if v := args.At(n); v.isNumber() && math.Abs(v.Float()) < bound {
+		return int(v.Float())
+	}
 	return int(min(max(Truncate(s.NumberArg(args, n)), -bound), bound))
 }
 

@@ -36,7 +36,8 @@ type syntaxError struct {
 
 // Compile compiles source. A name that begins with @ appears in messages as the rest of it.
 func (s *State) Compile(source, name string) (program Program, err error) {
-	c := &compiler{globals: s.Globals, chunk: newChunk(name), variables: map[string]*variable{}}
+	c := &compiler{globals: s.Globals, chunk: newChunk(name), stringLibrary: s.Globals.Field("string").Table(),
+		variables: map[string]*variable{}, strings: map[string]Value{indexEvent: String(indexEvent)}}
 	defer func() {
 		r := recover()
 		if syntax, ok := r.(syntaxError); ok {
@@ -85,11 +86,13 @@ func describeParseError(err error, source string) syntaxError {
 }
 
 type compiler struct {
-	globals   *Table
-	chunk     *chunk
-	variables map[string]*variable // the innermost of each name
-	fn        *functionScope
-	nesting   int
+	globals, stringLibrary *Table
+	chunk                  *chunk
+	variables              map[string]*variable // the innermost of each name
+	strings                map[string]Value     // equal constants share their bytes, so they compare quickly
+	fn                     *functionScope
+	steps                  []step
+	nesting                int
 	// Both passes declare the same variables in the same order.
 	declared, firstPass []*variable
 }
@@ -99,7 +102,8 @@ type functionScope struct {
 	proto     *proto
 	active    []*variable // by slot
 	captured  []*variable // by upvalue index
-	loops     int
+	breaks    *[]int      // the jumps out of the innermost loop, or nil
+	hidden    int         // slots in active that the script did not declare
 	nestingAt int
 }
 
@@ -132,7 +136,7 @@ func (c *compiler) declare(at ast.PositionHolder, names ...string) []*variable {
 	start := len(c.declared)
 	for _, name := range names {
 		v := &variable{name: name, owner: c.fn, slot: len(c.fn.active), shadowed: c.variables[name]}
-		if v.slot == maxLocals {
+		if v.slot-c.fn.hidden >= maxLocals && name != "" {
 			fail(at, "function has more than %d local variables", maxLocals)
 		}
 		if c.firstPass != nil {
@@ -147,11 +151,19 @@ func (c *compiler) declare(at ast.PositionHolder, names ...string) []*variable {
 	return c.declared[start:]
 }
 
+// declareHidden takes a slot for the compiler's own use. It does not count towards maxLocals.
+func (c *compiler) declareHidden(at ast.PositionHolder) place {
+	c.fn.hidden++
+	return c.declarePlaces(at, "")[0]
+}
+
 // closeScope forgets the variables from a slot up.
 func (c *compiler) closeScope(slot int) {
 	for i := len(c.fn.active) - 1; i >= slot; i-- {
 		v := c.fn.active[i]
-		c.variables[v.name] = v.shadowed
+		if c.variables[v.name] = v.shadowed; v.name == "" {
+			c.fn.hidden--
+		}
 	}
 	c.fn.active = c.fn.active[:slot]
 }
@@ -221,16 +233,14 @@ func (c *compiler) function(e *ast.FunctionExpr, method bool) (*proto, []place) 
 		names = append([]string{"self"}, names...)
 	}
 	p.params = len(names)
-	var steps []statement
-	for _, param := range c.declarePlaces(e, names...) {
-		if param.inCell {
-			steps = append(steps, func(f *frame) flow {
-				param.initialize(f, f.locals[param.index])
-				return flowNext
-			})
+	p.body = c.collect(func() {
+		for _, param := range c.declarePlaces(e, names...) {
+			if param.inCell {
+				c.initialize(param, local(param.index), nil)
+			}
 		}
-	}
-	p.body = sequence(append(steps, c.block(e.Stmts)))
+		c.statements(e.Stmts)
+	})
 	c.closeScope(0)
 	c.fn = scope.parent
 	captures := make([]place, len(scope.captured))
@@ -240,17 +250,7 @@ func (c *compiler) function(e *ast.FunctionExpr, method bool) (*proto, []place) 
 	return p, captures
 }
 
-func (s *State) newFunction(p *proto) *function {
-	fn := &s.arenas.functions.take(s, 1)[0]
-	fn.proto = p
-	return fn
-}
-
 func (fn *function) capture(f *frame, captures []place) {
-	if len(captures) == 0 {
-		return
-	}
-	fn.upvalues = f.state.newValues(len(captures))
 	for i, p := range captures {
 		fn.upvalues[i] = p.raw(f)
 	}

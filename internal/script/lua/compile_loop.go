@@ -2,23 +2,88 @@ package lua
 
 import "github.com/yuin/gopher-lua/ast"
 
-// loop is the body of any loop, with the variables that each turn starts.
+// loopBody compiles a body and returns its breaks. It leaves the scope open, for the sake of "until".
+func (c *compiler) loopBody(body []ast.Stmt) (breaks []int) {
+	outer := c.fn.breaks
+	c.fn.breaks = &breaks
+	c.statements(body)
+	c.fn.breaks = outer
+	return breaks
+}
+
+func (c *compiler) while(st *ast.WhileStmt) {
+	defer c.closeScope(len(c.fn.active))
+	start := c.next()
+	exits := append(c.jumpIf(st.Condition, false), c.loopBody(st.Stmts)...)
+	c.emit(step{kind: stepJumpBack, to: start, at: c.site(st)})
+	c.land(exits...)
+}
+
+func (c *compiler) repeat(st *ast.RepeatStmt) {
+	defer c.closeScope(len(c.fn.active))
+	start := c.next()
+	exits := append(c.loopBody(st.Stmts), c.jumpIf(st.Condition, true)...)
+	c.emit(step{kind: stepJumpBack, to: start, at: c.site(st)})
+	c.land(exits...)
+}
+
+func (c *compiler) forOperand(e ast.Expr, role string) *expression {
+	if e == nil {
+		return constant(Int(1))
+	}
+	at, value := c.site(e), c.expression(e)
+	if value.constant.isNumber() {
+		return value
+	}
+	return computed(func(f *frame) Value {
+		n, ok := value.get(f).ToNumber()
+		if f.at(at).Poll(); !ok {
+			f.state.Failf("'for' %s must be a number", role)
+		}
+		return Number(n)
+	})
+}
+
+func (c *compiler) numericFor(st *ast.NumberForStmt) {
+	defer c.closeScope(len(c.fn.active))
+	slot := len(c.fn.active)
+	c.initialize(c.declareHidden(st), c.forOperand(st.Init, "initial value"), nil)
+	c.initialize(c.declareHidden(st), c.forOperand(st.Limit, "limit"), nil)
+	c.initialize(c.declareHidden(st), c.forOperand(st.Step, "step"), nil)
+	skip := c.emit(step{kind: stepJumpIf, when: false, test: startFor(slot)})
+	start := c.next()
+	if variable := c.declarePlaces(st, st.Name)[0]; variable.inCell {
+		c.initialize(variable, local(variable.index), nil)
+	}
+	breaks := c.loopBody(st.Stmts)
+	c.emit(step{kind: stepForNext, slot: slot, to: start, at: c.site(st)})
+	c.land(append(breaks, skip)...)
+}
+
+// startFor sets the variable of a numeric for, and reports whether it has a first turn.
+//
+//go:noinline
+func startFor(slot int) condition {
+	return func(f *frame) bool {
+		f.locals[slot+3] = f.locals[slot]
+		n, limit, by := f.locals[slot].Float(), f.locals[slot+1].Float(), f.locals[slot+2].Float()
+		return by > 0 && n <= limit || by <= 0 && n >= limit
+	}
+}
+
+// loop is the body of a generic for, with the variables that each turn starts.
 type loop struct {
 	at        *site
 	variables []place
-	body      statement
+	body      *step
 }
 
-// loop compiles a body and leaves its scope open, for the sake of "until".
-func (c *compiler) loop(at ast.Stmt, names []string, body []ast.Stmt) *loop {
-	c.fn.loops++
-	defer func() { c.fn.loops-- }()
-	return &loop{c.site(at), c.declarePlaces(at, names...), c.statements(body)}
-}
-
-func (l *loop) turn(f *frame) flow {
-	f.at(l.at).Poll()
-	return l.body(f)
+func (c *compiler) loop(st *ast.GenericForStmt) *loop {
+	return &loop{c.site(st), c.declarePlaces(st, st.Names...), c.collect(func() {
+		for _, jump := range c.loopBody(st.Stmts) {
+			c.steps[jump] = step{statement: func(*frame) flow { return flowBreak }}
+		}
+	})}
 }
 
 // leave is what follows a loop whose body did not run to its end.
@@ -29,65 +94,9 @@ func (next flow) leave() flow {
 	return next
 }
 
-func (c *compiler) while(st *ast.WhileStmt) statement {
-	defer c.closeScope(len(c.fn.active))
-	test, l := c.condition(st.Condition), c.loop(st, nil, st.Stmts)
-	return func(f *frame) flow {
-		for test(f) {
-			if next := l.turn(f); next != flowNext {
-				return next.leave()
-			}
-		}
-		return flowNext
-	}
-}
-
-func (c *compiler) repeat(st *ast.RepeatStmt) statement {
-	defer c.closeScope(len(c.fn.active))
-	l, done := c.loop(st, nil, st.Stmts), c.condition(st.Condition)
-	return func(f *frame) flow {
-		for {
-			if next := l.turn(f); next != flowNext || done(f) {
-				return next.leave()
-			}
-		}
-	}
-}
-
-func (c *compiler) forOperand(e ast.Expr, role string) func(*frame) float64 {
-	if e == nil {
-		return func(*frame) float64 { return 1 }
-	}
-	at, value := c.site(e), c.expression(e)
-	return func(f *frame) float64 {
-		n, ok := value(f).ToNumber()
-		if f.at(at).Poll(); !ok {
-			f.state.Failf("'for' %s must be a number", role)
-		}
-		return n
-	}
-}
-
-func (c *compiler) numericFor(st *ast.NumberForStmt) statement {
-	defer c.closeScope(len(c.fn.active))
-	from, to, by := c.forOperand(st.Init, "initial value"), c.forOperand(st.Limit, "limit"), c.forOperand(st.Step, "step")
-	l := c.loop(st, []string{st.Name}, st.Stmts)
-	counter := l.variables[0]
-	return func(f *frame) flow {
-		i, limit, step := from(f), to(f), by(f)
-		for ; step > 0 && i <= limit || step <= 0 && i >= limit; i += step {
-			counter.initialize(f, Number(i))
-			if next := l.turn(f); next != flowNext {
-				return next.leave()
-			}
-		}
-		return flowNext
-	}
-}
-
 func (c *compiler) genericFor(st *ast.GenericForStmt) statement {
 	defer c.closeScope(len(c.fn.active))
-	sources, l := c.list(st.Exprs), c.loop(st, st.Names, st.Stmts)
+	sources, l := c.list(st.Exprs), c.loop(st)
 	return func(f *frame) flow {
 		s := f.state
 		values := sources.pushExactly(f, 3)
@@ -107,7 +116,8 @@ func (l *loop) turnWith(f *frame, values ...Value) flow {
 	for i, p := range l.variables {
 		p.initialize(f, Args(values).At(i+1))
 	}
-	return l.turn(f)
+	f.at(l.at).Poll()
+	return l.body.run(f)
 }
 
 func (l *loop) overPairs(f *frame, t *Table) flow {

@@ -1,109 +1,88 @@
 package lua
 
-import "github.com/yuin/gopher-lua/ast"
+import (
+	"math"
+	"slices"
 
-type statement func(f *frame) flow
-
-// flow says what happens after a statement.
-type flow uint8
-
-const (
-	flowNext flow = iota
-	flowBreak
-	flowReturn   // frame.result is the result, in a Builtin's form
-	flowTailCall // frame.result is the function to call in this one's place
+	"github.com/yuin/gopher-lua/ast"
 )
 
-func sequence(steps []statement) statement {
-	if len(steps) == 1 {
-		return steps[0]
-	}
-	return func(f *frame) flow {
-		for _, step := range steps {
-			if next := step(f); next != flowNext {
-				return next
-			}
-		}
-		return flowNext
-	}
-}
-
-func (c *compiler) block(sources []ast.Stmt) statement {
+func (c *compiler) scope(sources []ast.Stmt) {
 	defer c.closeScope(len(c.fn.active))
-	return c.statements(sources)
+	c.statements(sources)
 }
 
-func (c *compiler) statements(sources []ast.Stmt) statement {
-	steps := make([]statement, len(sources))
-	for i, source := range sources {
-		steps[i] = c.statement(source)
+func (c *compiler) statements(sources []ast.Stmt) {
+	for _, source := range sources {
+		c.statement(source)
 	}
-	return sequence(steps)
 }
 
-func (c *compiler) statement(source ast.Stmt) statement {
+func (c *compiler) statement(source ast.Stmt) {
 	c.nest(source)
 	defer c.unnest()
 	switch st := source.(type) {
 	case *ast.LocalAssignStmt:
-		return c.local(st)
+		c.local(st)
 	case *ast.AssignStmt:
-		return c.assignment(st)
+		c.assignment(st)
 	case *ast.FuncDefStmt:
-		return c.definition(st)
+		c.definition(st)
 	case *ast.FuncCallStmt:
-		call := c.call(st.Expr.(*ast.FuncCallExpr))
-		return func(f *frame) flow {
-			call.first(f)
-			return flowNext
-		}
+		c.emit(step{kind: stepEvaluate, value: computed(c.call(st.Expr.(*ast.FuncCallExpr)).first())})
 	case *ast.DoBlockStmt:
-		return c.block(st.Stmts)
+		c.scope(st.Stmts)
 	case *ast.IfStmt:
-		return c.branch(st)
+		c.branch(st)
 	case *ast.WhileStmt:
-		return c.while(st)
+		c.while(st)
 	case *ast.RepeatStmt:
-		return c.repeat(st)
+		c.repeat(st)
 	case *ast.NumberForStmt:
-		return c.numericFor(st)
+		c.numericFor(st)
 	case *ast.GenericForStmt:
-		return c.genericFor(st)
+		c.emitStatement(c.genericFor(st))
 	case *ast.ReturnStmt:
-		return c.returning(st)
+		c.returning(st)
 	case *ast.BreakStmt:
-		if c.fn.loops == 0 {
+		if c.fn.breaks == nil {
 			fail(st, "no loop to break")
 		}
-		return func(*frame) flow { return flowBreak }
+		*c.fn.breaks = append(*c.fn.breaks, c.emit(step{kind: stepJump}))
+	default:
+		fail(source, "goto and labels are not part of Lua 5.1")
 	}
-	fail(source, "goto and labels are not part of Lua 5.1")
-	return nil
 }
 
-func (c *compiler) local(st *ast.LocalAssignStmt) statement {
+func (c *compiler) local(st *ast.LocalAssignStmt) {
 	// The parser gives "local function f" the shape of "local f = function",
 	// and tells them apart only by recording where the former ends.
 	if st.LastLine() != 0 {
-		return c.localFunction(st)
+		c.emitStatement(c.localFunction(st))
+		return
 	}
 	if len(st.Names) == 1 && len(st.Exprs) == 1 {
-		value := c.expression(st.Exprs[0])
-		p := c.declarePlaces(st, st.Names...)[0]
-		return func(f *frame) flow {
-			p.initialize(f, value(f))
-			return flowNext
-		}
+		value, shortcut := c.expression(st.Exprs[0]), c.formula(st.Exprs[0])
+		c.initialize(c.declarePlaces(st, st.Names...)[0], value, shortcut)
+		return
 	}
 	values := c.list(st.Exprs)
 	places := c.declarePlaces(st, st.Names...)
-	return func(f *frame) flow {
+	c.emitStatement(func(f *frame) flow {
 		for i, v := range values.pushExactly(f, len(places)) {
 			places[i].initialize(f, v)
 		}
 		f.state.top -= len(places)
 		return flowNext
+	})
+}
+
+func (c *compiler) initialize(p place, value *expression, shortcut formula) {
+	st := step{kind: stepSetLocal, slot: p.index, value: value, formula: shortcut}
+	if p.inCell {
+		st.value, st.formula = computed(func(f *frame) Value { return f.state.newCell(value.get(f)) }), nil
 	}
+	c.emit(st)
 }
 
 // localFunction stores the function before it captures, so it can capture itself.
@@ -111,7 +90,7 @@ func (c *compiler) localFunction(st *ast.LocalAssignStmt) statement {
 	at, self := c.site(st), c.declarePlaces(st, st.Names...)[0]
 	p, captures := c.function(st.Exprs[0].(*ast.FunctionExpr), false)
 	return func(f *frame) flow {
-		fn := f.at(at).newFunction(p)
+		fn := f.at(at).newFunction(p, len(captures))
 		self.initialize(f, object(KindFunction, fn))
 		fn.capture(f, captures)
 		return flowNext
@@ -121,7 +100,7 @@ func (c *compiler) localFunction(st *ast.LocalAssignStmt) statement {
 // target is the left side of an assignment: a variable, or container[key].
 type target struct {
 	variable       place
-	container, key expression
+	container, key *expression
 	at             *site
 }
 
@@ -134,50 +113,94 @@ func (c *compiler) target(e ast.Expr) target {
 		v.assigned = true
 		return target{variable: c.locate(e, v)}
 	}
-	globals := c.globals.Value()
-	return target{
-		container: func(*frame) Value { return globals },
-		key:       func(*frame) Value { return String(name) },
-		at:        c.site(e),
+	return target{container: constant(c.globals.Value()), key: constant(String(name)), at: c.site(e)}
+}
+
+func (c *compiler) assign(to target, value *expression, shortcut formula) {
+	switch p := to.variable; {
+	case to.container != nil && to.key.constant.is(KindString):
+		c.emitStatement((&member{key: to.key.constant, at: to.at}).store(to.container, value))
+	case to.container != nil:
+		c.emitStatement(to.store(value))
+	case p.inCell:
+		c.emitStatement(p.store(value, shortcut))
+	default:
+		c.emit(step{kind: stepSetLocal, slot: p.index, value: value, formula: shortcut})
 	}
 }
 
-func assign(to target, value expression) statement {
-	if to.container == nil {
-		p := to.variable
-		return func(f *frame) flow {
-			p.assign(f, value(f))
-			return flowNext
-		}
-	}
+//go:noinline
+func (p place) store(value *expression, shortcut formula) statement {
 	return func(f *frame) flow {
-		container, key, v := to.container(f), to.key(f), value(f)
+		if shortcut != nil {
+			if n := shortcut(f); !math.IsNaN(n) {
+				p.assign(f, Number(n))
+				return flowNext
+			}
+		}
+		p.assign(f, value.get(f))
+		return flowNext
+	}
+}
+
+//go:noinline
+func (to *target) store(value *expression) statement {
+	return func(f *frame) flow {
+		container, key, v := to.container.get(f), to.key.get(f), value.get(f)
+		if t := container.Table(); t != nil && t.meta == nil && !t.frozen && v != Nil {
+			if i, whole := item(key); whole && i < uint(t.border) {
+				t.items[i] = v
+				return flowNext
+			}
+			if t.trySet(key, v) {
+				return flowNext
+			}
+		}
 		f.at(to.at).setIndex(container, key, v)
 		return flowNext
 	}
 }
 
-func (c *compiler) assignment(st *ast.AssignStmt) statement {
+func (c *compiler) assignment(st *ast.AssignStmt) {
+	const maxWaiting = 4
 	if len(st.Lhs) == 1 && len(st.Rhs) == 1 {
-		return assign(c.target(st.Lhs[0]), c.expression(st.Rhs[0]))
+		c.assign(c.target(st.Lhs[0]), c.expression(st.Rhs[0]), c.formula(st.Rhs[0]))
+		return
 	}
 	targets := make([]target, len(st.Lhs))
 	for i, e := range st.Lhs {
 		targets[i] = c.target(e)
 	}
-	sources := c.list(st.Rhs)
+	if len(st.Rhs) != len(targets) || len(targets) > maxWaiting || slices.ContainsFunc(targets, func(to target) bool { return to.container != nil }) {
+		c.emitStatement(assignAll(targets, c.list(st.Rhs)))
+		return
+	}
+	// Each variable's new value waits in a slot until the last is known.
+	defer c.closeScope(len(c.fn.active))
+	last, waiting := len(targets)-1, len(c.fn.active)
+	for _, e := range st.Rhs[:last] {
+		c.initialize(c.declareHidden(st), c.expression(e), c.formula(e))
+	}
+	c.assign(targets[last], c.expression(st.Rhs[last]), c.formula(st.Rhs[last]))
+	for i := last - 1; i >= 0; i-- {
+		c.assign(targets[i], local(waiting+i), nil)
+	}
+}
+
+//go:noinline
+func assignAll(targets []target, sources *list) statement {
 	return func(f *frame) flow {
 		s := f.state
 		base := s.top
 		for _, to := range targets {
 			if to.container != nil {
-				s.Results(to.container(f), to.key(f))
+				s.Results(to.container.get(f), to.key.get(f))
 			}
 		}
 		operands := s.top
 		values := sources.pushExactly(f, len(targets))
 		for i := len(targets) - 1; i >= 0; i-- {
-			if to := targets[i]; to.container == nil {
+			if to := &targets[i]; to.container == nil {
 				to.variable.assign(f, values[i])
 			} else {
 				operands -= 2
@@ -189,63 +212,68 @@ func (c *compiler) assignment(st *ast.AssignStmt) statement {
 	}
 }
 
-func (c *compiler) definition(st *ast.FuncDefStmt) statement {
+func (c *compiler) definition(st *ast.FuncDefStmt) {
 	name, method := st.Name.Func, st.Name.Func == nil
 	if method {
 		name = &ast.AttrGetExpr{Object: st.Name.Receiver, Key: &ast.StringExpr{Value: st.Name.Method}}
 		name.SetLine(st.Line())
 	}
-	return assign(c.target(name), c.closure(st.Func, method))
+	c.assign(c.target(name), computed(c.closure(st.Func, method)), nil)
 }
 
-func (c *compiler) branch(st *ast.IfStmt) statement {
-	test, then := c.condition(st.Condition), c.block(st.Then)
+func (c *compiler) branch(st *ast.IfStmt) {
+	toElse := c.jumpIf(st.Condition, false)
+	c.scope(st.Then)
 	if len(st.Else) == 0 {
-		return func(f *frame) flow {
-			if test(f) {
-				return then(f)
-			}
-			return flowNext
-		}
+		c.land(toElse...)
+		return
 	}
-	otherwise := c.block(st.Else)
-	return func(f *frame) flow {
-		if test(f) {
-			return then(f)
-		}
-		return otherwise(f)
-	}
+	toEnd := c.emit(step{kind: stepJump})
+	c.land(toElse...)
+	c.scope(st.Else)
+	c.land(toEnd)
 }
 
-func (c *compiler) returning(st *ast.ReturnStmt) statement {
-	if len(st.Exprs) == 1 && !hasManyValues(st.Exprs[0]) {
-		value := c.expression(st.Exprs[0])
-		return func(f *frame) flow {
-			f.result = value(f)
-			return flowReturn
+// jumpIf emits jumps that are taken if e's truth is when. They have yet to land.
+func (c *compiler) jumpIf(e ast.Expr, when bool) []int {
+	c.nest(e)
+	defer c.unnest()
+	switch e := e.(type) {
+	case *ast.UnaryNotOpExpr:
+		return c.jumpIf(e.Expr, !when)
+	case *ast.LogicalOpExpr:
+		decidesOn := e.Operator == "or"
+		decided, jumps := c.jumpIf(e.Lhs, decidesOn), c.jumpIf(e.Rhs, when)
+		if decidesOn == when {
+			return append(decided, jumps...)
 		}
+		c.land(decided...)
+		return jumps
+	case *ast.RelationalOpExpr:
+		st := step{kind: stepJumpIf, when: when, signs: trueSigns[e.Operator], test: c.comparison(e), formula: c.difference(e)}
+		if !when {
+			st.signs = ^st.signs
+		}
+		return []int{c.emit(st)}
 	}
+	return []int{c.emit(step{kind: stepJumpIf, when: when, test: c.truth(e)})}
+}
+
+func (c *compiler) returning(st *ast.ReturnStmt) {
 	if len(st.Exprs) == 1 {
+		if !hasManyValues(st.Exprs[0]) {
+			c.emit(step{kind: stepReturn, value: c.expression(st.Exprs[0])})
+			return
+		}
 		if e, ok := st.Exprs[0].(*ast.FuncCallExpr); ok {
-			return c.call(e).tail
+			c.emitStatement(c.call(e).tail)
+			return
 		}
 	}
 	values := c.list(st.Exprs)
-	return func(f *frame) flow {
+	c.emit(step{kind: stepReturn, value: computed(func(f *frame) Value {
 		base := f.state.top
 		values.push(f)
-		f.result = results(f.state.top - base)
-		return flowReturn
-	}
-}
-
-func (c *call) tail(f *frame) flow {
-	callee, base := c.prepare(f)
-	if fn := callee.function(); fn != nil && fn.proto != nil {
-		f.state.Poll()
-		f.result, f.tailBase = callee, base
-		return flowTailCall
-	}
-	f.result = f.state.invoke(callee, base)
-	return flowReturn
+		return results(f.state.top - base)
+	})})
 }

@@ -8,16 +8,27 @@ func (s *State) searchArgs(args Args) (text, pattern string, from int) {
 	return text, pattern, min(max(from, 0), len(text))
 }
 
+func isPlain(pattern string) bool {
+	for i := range len(pattern) {
+		switch pattern[i] {
+		case '^', '$', '*', '+', '?', '.', '(', '[', '%', '-':
+			return false
+		}
+	}
+	return true
+}
+
 func stringFind(s *State, args Args) Value {
 	text, pattern, from := s.searchArgs(args)
-	if args.At(4).Truthy() || !strings.ContainsAny(pattern, "^$*+?.([%-") {
+	if args.At(4).Truthy() || isPlain(pattern) {
 		at := strings.Index(text[from:], pattern)
 		if at < 0 {
 			return Nil
 		}
 		return s.Results(Int(from+at+1), Int(from+at+len(pattern)))
 	}
-	m := s.newMatcher(text, pattern)
+	var m matcher
+	m.start(s, text, pattern)
 	start, end := m.search(from)
 	if start == noMatch {
 		return Nil
@@ -31,7 +42,8 @@ func stringFind(s *State, args Args) Value {
 
 func stringMatch(s *State, args Args) Value {
 	text, pattern, from := s.searchArgs(args)
-	m := s.newMatcher(text, pattern)
+	var m matcher
+	m.start(s, text, pattern)
 	start, end := m.search(from)
 	if start == noMatch {
 		return Nil
@@ -42,7 +54,7 @@ func stringMatch(s *State, args Args) Value {
 func stringGmatch(s *State, args Args) Value {
 	const iteratorBytes = 128
 	s.Charge(iteratorBytes)
-	text, pattern, from := s.StringArg(args, 1), s.StringArg(args, 2), 0
+	text, pattern, from := s.StringArg(args, 1), s.pattern(s.StringArg(args, 2)), 0
 	return Builtin(func(s *State, _ Args) Value {
 		m := matcher{state: s, text: text, pattern: pattern} // ^ is an ordinary character here
 		start, end := m.search(from)
@@ -56,7 +68,8 @@ func stringGmatch(s *State, args Args) Value {
 
 func stringGsub(s *State, args Args) Value {
 	text, with := s.StringArg(args, 1), args.At(3)
-	m := s.newMatcher(text, s.StringArg(args, 2))
+	var m matcher
+	m.start(s, text, s.StringArg(args, 2))
 	if !isText(with) && !with.is(KindTable) && !with.is(KindFunction) {
 		s.ArgError(3, "string/function/table expected")
 	}

@@ -1,10 +1,8 @@
 package lua
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -64,6 +62,9 @@ func stringSub(s *State, args Args) Value {
 func stringByte(s *State, args Args) Value {
 	from := s.OptionalInt(args, 2, 1)
 	text := substring(s.StringArg(args, 1), from, s.OptionalInt(args, 3, from))
+	if len(text) == 1 {
+		return Int(int(text[0]))
+	}
 	if len(text) > MaxResults {
 		s.Fail("stack overflow (string slice too long)")
 	}
@@ -93,123 +94,4 @@ func stringRep(s *State, args Args) Value {
 	const beyondAnyLimit = 1 << 60
 	s.Charge(int(min(float64(len(text))*float64(count), beyondAnyLimit)))
 	return String(strings.Repeat(text, count))
-}
-
-// directive is one % item of string.format.
-type directive struct {
-	flags            string
-	width, precision int // precision is -1 when absent
-	verb             byte
-}
-
-func stringFormat(s *State, args Args) Value {
-	var small [128]byte
-	buf, format := small[:0], s.StringArg(args, 1)
-	for n := 1; ; {
-		literal, rest, found := strings.Cut(format, "%")
-		buf = s.AppendText(buf, literal)
-		if !found {
-			return s.NewString(buf)
-		}
-		if strings.HasPrefix(rest, "%") {
-			buf, format = append(buf, '%'), rest[1:]
-			continue
-		}
-		if n++; n > len(args) {
-			s.ArgError(n, "no value")
-		}
-		var d directive
-		d, format = s.parseDirective(rest)
-		buf = s.AppendText(buf, s.formatArg(d, args, n))
-	}
-}
-
-func (s *State) parseDirective(format string) (directive, string) {
-	rest := strings.TrimLeft(format, "-+ #0")
-	d := directive{flags: format[:len(format)-len(rest)], precision: -1}
-	if len(d.flags) > 5 {
-		s.Fail("invalid format (repeated flags)")
-	}
-	number := func() (n int) {
-		for digits := 0; rest != "" && isDigit(rest[0]); digits++ {
-			if digits == 2 {
-				s.Fail("invalid format (width or precision too long)")
-			}
-			n, rest = n*10+int(rest[0]-'0'), rest[1:]
-		}
-		return n
-	}
-	d.width = number()
-	if strings.HasPrefix(rest, ".") {
-		rest = rest[1:]
-		d.precision = number()
-	}
-	if rest == "" {
-		s.Fail("invalid option '%' to 'format'")
-	}
-	d.verb = rest[0]
-	return d, rest[1:]
-}
-
-var quoter = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", "\\\n", "\r", `\r`, "\x00", `\000`)
-
-func (s *State) formatArg(d directive, args Args, n int) string {
-	switch d.verb {
-	case 'd', 'i':
-		whole := Truncate(s.NumberArg(args, n))
-		if d == (directive{precision: -1, verb: d.verb}) {
-			return strconv.FormatInt(whole, 10)
-		}
-		return fmt.Sprintf(d.goFormat('d'), whole)
-	case 'u':
-		return fmt.Sprintf(d.goFormat('d'), Unsigned(s.NumberArg(args, n)))
-	case 'o', 'x', 'X':
-		return fmt.Sprintf(d.goFormat(d.verb), Unsigned(s.NumberArg(args, n)))
-	case 'e', 'E', 'f', 'g', 'G':
-		return d.float(s.NumberArg(args, n))
-	case 'c':
-		return d.pad(string([]byte{byte(s.IntArg(args, n))}))
-	case 'q':
-		text := s.StringArg(args, n)
-		s.Charge(4 * len(text))
-		return `"` + quoter.Replace(text) + `"`
-	case 's':
-		text := s.StringArg(args, n)
-		if d.precision >= 0 {
-			text = text[:min(len(text), d.precision)]
-		}
-		return d.pad(text)
-	}
-	s.Failf("invalid option '%%%c' to 'format'", d.verb)
-	return ""
-}
-
-func (d directive) float(f float64) string {
-	if math.IsNaN(f) || math.IsInf(f, 0) {
-		return d.pad(Number(f).String())
-	}
-	if d.precision < 0 {
-		d.precision = 6
-	}
-	return fmt.Sprintf(d.goFormat(d.verb), f)
-}
-
-func (d directive) goFormat(verb byte) string {
-	format := "%" + d.flags
-	if d.width > 0 {
-		format += strconv.Itoa(d.width)
-	}
-	if d.precision >= 0 {
-		format += "." + strconv.Itoa(d.precision)
-	}
-	return format + string(rune(verb))
-}
-
-// pad counts bytes, where fmt would count characters.
-func (d directive) pad(text string) string {
-	padding := strings.Repeat(" ", max(0, d.width-len(text)))
-	if strings.Contains(d.flags, "-") {
-		return text + padding
-	}
-	return padding + text
 }

@@ -1,9 +1,6 @@
 package lua
 
-import (
-	"slices"
-	"sort"
-)
+import "sort"
 
 func (s *State) openTable() {
 	s.Publish("table", s.NewLibrary(Library{
@@ -31,6 +28,9 @@ func tableConcat(s *State, args Args) Value {
 		if v := t.At(i); !isText(v) {
 			s.Failf("invalid value (%v) at index %d in table for 'concat'", v.Kind(), i)
 		}
+	}
+	if 1 <= from && from <= to && to <= len(t.items) {
+		return s.join(t.items[from-1:to], separator)
 	}
 	parts := s.newValues(max(0, to-from+1))
 	for i := range parts {
@@ -72,18 +72,32 @@ func tableRemove(s *State, args Args) Value {
 // tableSort sorts a copy, since the comparison may change the table.
 func tableSort(s *State, args Args) Value {
 	t := s.writableArg(args, 1)
-	s.Charge(t.border * valueBytes)
-	items := slices.Clone(t.items[:t.border])
-	less := func(i, j int) bool { return s.less(items[i], items[j], false) }
+	order := &ordering{state: s, items: s.newValues(t.border)}
+	copy(order.items, t.items)
 	if !args.At(2).IsNil() {
-		before := s.kindArg(args, 2, KindFunction)
-		less = func(i, j int) bool { return s.Call(before, items[i], items[j]).Truthy() }
+		order.before = s.kindArg(args, 2, KindFunction)
 	}
-	sort.Slice(items, less)
-	for i, v := range items {
+	sort.Sort(order)
+	for i, v := range order.items {
 		t.setItem(i, v)
 	}
 	return None
+}
+
+type ordering struct {
+	state  *State
+	items  []Value
+	before Value // the script's comparison, or nil
+}
+
+func (o *ordering) Len() int      { return len(o.items) }
+func (o *ordering) Swap(i, j int) { o.items[i], o.items[j] = o.items[j], o.items[i] }
+
+func (o *ordering) Less(i, j int) bool {
+	if o.before.IsNil() {
+		return o.state.less(o.items[i], o.items[j], false)
+	}
+	return o.state.Call(o.before, o.items[i], o.items[j]).Truthy()
 }
 
 func tableForeach(s *State, args Args) Value {

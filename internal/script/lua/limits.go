@@ -88,6 +88,7 @@ func (s *State) audit(bytes int) {
 	if m.credit >= 0 {
 		return
 	}
+	s.arenas.close()
 	total := s.allocated()
 	if m.heapStart == 0 {
 		m.heapStart = max(1, heapBytes()-(total-bytes))

@@ -36,6 +36,12 @@ func ParseNumber(text string) (float64, bool) {
 	if n, ok := parseDigits(text); ok {
 		return n, true
 	}
+	if text == "" {
+		return 0, false
+	}
+	if strings.IndexFunc(text, func(r rune) bool { return r <= ' ' || r > '9' }) < 0 { // no space or letter
+		return parseFloat(text)
+	}
 	text = strings.Trim(text, spaces)
 	if text == "" || strings.Contains(text, "_") {
 		return 0, false
@@ -43,6 +49,10 @@ func ParseNumber(text string) (float64, bool) {
 	if strings.ContainsAny(text, "xX") && !strings.ContainsAny(text, "pP") {
 		text += "p0" // Go requires the exponent that C leaves optional
 	}
+	return parseFloat(text)
+}
+
+func parseFloat(text string) (float64, bool) {
 	f, err := strconv.ParseFloat(text, 64)
 	return f, err == nil || errors.Is(err, strconv.ErrRange)
 }

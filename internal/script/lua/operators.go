@@ -5,7 +5,10 @@ import "math"
 // This file holds the general form of each operator, with coercions,
 // metamethods and errors. Compiled code handles the usual case itself.
 
-const maxMetaChain = 100
+const (
+	maxMetaChain = 100
+	indexEvent   = "__index"
+)
 
 func (s *State) metatable(v Value) *Table {
 	if t := v.Table(); t != nil {
@@ -45,13 +48,15 @@ func (s *State) typeError(action string, v Value, nth int) {
 func (s *State) index(v, key Value) Value {
 	for hop := range maxMetaChain {
 		s.Poll()
-		t := v.Table()
+		t, meta, h := v.Table(), s.metatable(v), Nil
 		if t != nil {
 			if found := t.Get(key); !found.IsNil() {
 				return found
 			}
 		}
-		h := s.handler(v, "__index")
+		if meta != nil {
+			h = s.indexMember.rawGet(meta)
+		}
 		switch {
 		case h.is(KindFunction):
 			return s.callMeta(h, v, key)
@@ -84,7 +89,7 @@ func (s *State) setIndex(v, key, value Value) {
 			if problem := t.refuses(key); problem != "" {
 				s.Fail(problem)
 			}
-			s.Set(t, key, value)
+			s.store(t, key, value)
 			return
 		default:
 			s.typeError("index", v, hop)
@@ -93,24 +98,42 @@ func (s *State) setIndex(v, key, value Value) {
 	s.Fail("loop in settable")
 }
 
-// arithmetic is a numeric operator.
-type arithmetic struct {
-	event string
-	apply func(a, b float64) float64
+// arithmetic is a numeric operator, by its symbol.
+type arithmetic byte
+
+const negation arithmetic = '~'
+
+var arithmeticEvents = [...]string{'+': "__add", '-': "__sub", '*': "__mul", '/': "__div", '%': "__mod", '^': "__pow", negation: "__unm"}
+
+// basic applies an operator other than ^ and negation.
+func (op arithmetic) basic(a, b float64) float64 {
+	switch op {
+	case '+':
+		return a + b
+	case '-':
+		return a - b
+	case '*':
+		return a * b
+	case '/':
+		return a / b
+	}
+	return modulo(a, b)
 }
 
-var (
-	negation  = arithmetic{"__unm", func(a, _ float64) float64 { return -a }}
-	operators = map[string]arithmetic{
-		"+": {"__add", func(a, b float64) float64 { return a + b }},
-		"-": {"__sub", func(a, b float64) float64 { return a - b }},
-		"*": {"__mul", func(a, b float64) float64 { return a * b }},
-		"/": {"__div", func(a, b float64) float64 { return a / b }},
-		// The conversion stops Go from fusing the steps, which would round differently.
-		"%": {"__mod", func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }},
-		"^": {"__pow", power},
+func modulo(a, b float64) float64 {
+	// The conversion stops Go from fusing the steps, which would round differently.
+	return a - float64(math.Floor(a/b)*b)
+}
+
+func (op arithmetic) apply(a, b float64) float64 {
+	switch op {
+	case negation:
+		return -a
+	case '^':
+		return power(a, b)
 	}
-)
+	return op.basic(a, b)
+}
 
 // power is exact for powers of ten, where math.Pow can be off in the last digit.
 func power(base, exponent float64) float64 {
@@ -127,7 +150,7 @@ func (s *State) arithmetic(op arithmetic, a, b Value) Value {
 	if aIsNumber && bIsNumber {
 		return Number(op.apply(x, y))
 	}
-	h := s.eitherHandler(a, b, op.event)
+	h := s.eitherHandler(a, b, arithmeticEvents[op])
 	if h.IsNil() {
 		if aIsNumber {
 			s.typeError("perform arithmetic on", b, 1)
@@ -212,16 +235,36 @@ func (s *State) join(parts []Value, separator string) Value {
 			size += part.length() + len(separator)
 		}
 	}
-	buf := s.newBytes(size)[:0]
-	for i, part := range parts {
+	buf, skip := s.startJoin(parts, size)
+	for i := skip; i < len(parts); i++ {
 		if i > 0 && separator != "" {
 			buf = append(buf, separator...)
 		}
-		if part.isNumber() {
+		if part := parts[i]; part.isNumber() {
 			buf = AppendNumber(buf, part.Float(), Precision)
 		} else {
 			buf = append(buf, part.Str()...)
 		}
 	}
+	if size >= longStringBytes && size <= s.limits.MemoryBytes/auditsPerLimit { // since it stays in memory
+		s.growing = buf
+	}
 	return ownString(buf)
+}
+
+const longStringBytes = 256
+
+// startJoin returns room for a join of the given size, and how many parts it
+// holds already. A string that is being added to, as in s = s .. x, is given room
+// to spare, so that the loop takes linear time. Its earlier values are prefixes
+// of the same bytes, which do not change.
+func (s *State) startJoin(parts []Value, size int) (buf []byte, joined int) {
+	switch {
+	case size < longStringBytes || len(s.growing) == 0 || parts[0] != ownString(s.growing):
+		return s.newBytes(size)[:0], 0
+	case size <= cap(s.growing):
+		return s.growing, 1
+	}
+	spare := min(size/4, s.limits.MemoryBytes/256)
+	return s.newBytes(size + spare)[:0], 0
 }

@@ -14,24 +14,31 @@ const (
 )
 
 // matcher matches a Lua pattern by backtracking. That can take exponential
-// time, so every step polls the time limit.
+// time, so every attempt polls the time limit.
 type matcher struct {
-	state         *State
-	text, pattern string
-	anchored      bool
-	depth         int
-	count         int
-	captures      [maxCaptures]struct{ start, end int }
+	*pattern
+	state    *State
+	text     string
+	anchored bool
+	depth    int
+	count    int
+	captures [maxCaptures]struct{ start, end int }
 }
 
-func (s *State) newMatcher(text, pattern string) matcher {
-	pattern, anchored := strings.CutPrefix(pattern, "^")
-	return matcher{state: s, text: text, pattern: pattern, anchored: anchored}
+// start readies a zero matcher for a pattern that may begin with ^.
+func (m *matcher) start(s *State, text, source string) {
+	source, m.anchored = strings.CutPrefix(source, "^")
+	m.pattern, m.state, m.text = s.pattern(source), s, text
 }
 
 // search returns the first match that starts at or after an offset.
 func (m *matcher) search(from int) (start, end int) {
 	for start = from; start <= len(m.text); start++ {
+		if m.first != nil && !m.anchored {
+			for start < len(m.text) && !m.first.has(m.text[start]) {
+				start++
+			}
+		}
 		m.count = 0
 		if end = m.match(start, 0); end != noMatch {
 			return start, end
@@ -43,53 +50,46 @@ func (m *matcher) search(from int) (start, end int) {
 	return noMatch, noMatch
 }
 
-// match matches the pattern from p against the text from t, and returns where the match ends.
+// match matches the items from p against the text from t, and returns where the match ends.
 func (m *matcher) match(t, p int) int {
 	if m.depth++; m.depth > maxPatternDepth {
 		m.state.Fail("pattern too complex")
 	}
-	for t != noMatch && p < len(m.pattern) {
+	// An item that may backtrack matches all the rest too.
+	for done := len(m.items); t != noMatch && p < done; p++ {
 		m.state.Poll()
-		t, p = m.step(t, p)
+		switch it := &m.items[p]; it.kind {
+		case itemOne:
+			t = matchIf(m.has(t, it.set), t+1)
+		case itemOptional:
+			t, p = m.longest(t, it.set, p+1, 0, 1), done
+		case itemAny:
+			t, p = m.longest(t, it.set, p+1, 0, len(m.text)), done
+		case itemSome:
+			t, p = m.longest(t, it.set, p+1, 1, len(m.text)), done
+		case itemFewest:
+			t, p = m.shortest(t, it.set, p+1), done
+		case itemOpen:
+			t, p = m.openCapture(t, p+1, captureOpen), done
+		case itemPosition:
+			t, p = m.openCapture(t, p+1, capturePosition), done
+		case itemClose:
+			t, p = m.closeCapture(t, p+1), done
+		case itemEnd:
+			t = matchIf(t == len(m.text), t)
+		case itemBalanced:
+			t = m.balanced(t, it.operands[0], it.operands[1])
+		case itemFrontier:
+			t = m.frontier(t, it.set)
+		case itemEarlier:
+			earlier := m.capture(int(it.operands[0]) - '1')
+			t = matchIf(earlier.is(KindString) && strings.HasPrefix(m.text[t:], earlier.Str()), t+len(earlier.Str()))
+		case itemMalformed:
+			m.state.Fail(m.problem)
+		}
 	}
 	m.depth--
 	return t
-}
-
-// step matches one item. An item that may backtrack matches all the rest too.
-func (m *matcher) step(t, p int) (nextT, nextP int) {
-	rest, done := m.pattern[p:], len(m.pattern)
-	switch {
-	case rest[0] == '(':
-		return m.openCapture(t, p+1), done
-	case rest[0] == ')':
-		return m.closeCapture(t, p+1), done
-	case rest == "$":
-		return matchIf(t == len(m.text), t), done
-	case rest[0] != '%' || len(rest) < 2:
-	case rest[1] == 'b':
-		return m.balanced(t, rest[2:]), p + 4
-	case rest[1] == 'f':
-		return m.frontier(t, p+2)
-	case isDigit(rest[1]):
-		earlier := m.capture(int(rest[1]) - '1')
-		return matchIf(earlier.is(KindString) && strings.HasPrefix(m.text[t:], earlier.Str()), t+len(earlier.Str())), p + 2
-	}
-	end := m.classEnd(p)
-	class := m.pattern[p:end]
-	if end < done {
-		switch m.pattern[end] {
-		case '?':
-			return m.longest(t, class, end+1, 0, 1), done
-		case '*':
-			return m.longest(t, class, end+1, 0, len(m.text)), done
-		case '+':
-			return m.longest(t, class, end+1, 1, len(m.text)), done
-		case '-':
-			return m.shortest(t, class, end+1), done
-		}
-	}
-	return matchIf(m.has(t, class), t+1), end
 }
 
 func matchIf(matched bool, end int) int {
@@ -99,10 +99,9 @@ func matchIf(matched bool, end int) int {
 	return noMatch
 }
 
-func (m *matcher) longest(t int, class string, p, atLeast, atMost int) int {
+func (m *matcher) longest(t int, set *byteSet, p, atLeast, atMost int) int {
 	n := 0
-	for n < atMost && m.has(t+n, class) {
-		m.state.Poll()
+	for n < atMost && m.has(t+n, set) {
 		n++
 	}
 	for ; n >= atLeast; n-- {
@@ -113,24 +112,20 @@ func (m *matcher) longest(t int, class string, p, atLeast, atMost int) int {
 	return noMatch
 }
 
-func (m *matcher) shortest(t int, class string, p int) int {
+func (m *matcher) shortest(t int, set *byteSet, p int) int {
 	for ; ; t++ {
-		if end := m.match(t, p); end != noMatch || !m.has(t, class) {
+		if end := m.match(t, p); end != noMatch || !m.has(t, set) {
 			return end
 		}
 	}
 }
 
-func (m *matcher) openCapture(t, p int) int {
+func (m *matcher) openCapture(t, p, kind int) int {
 	if m.count == maxCaptures {
 		m.state.Fail("too many captures")
 	}
 	c := &m.captures[m.count]
-	c.start, c.end = t, captureOpen
-	if strings.HasPrefix(m.pattern[p:], ")") {
-		c.end = capturePosition
-		p++
-	}
+	c.start, c.end = t, kind
 	m.count++
 	end := m.match(t, p)
 	if end == noMatch {
@@ -154,30 +149,24 @@ func (m *matcher) closeCapture(t, p int) int {
 	return noMatch
 }
 
-func (m *matcher) balanced(t int, pair string) int {
-	if len(pair) < 2 {
-		m.state.Fail("unbalanced pattern")
-	}
-	if t == len(m.text) || m.text[t] != pair[0] {
+func (m *matcher) balanced(t int, opener, closer byte) int {
+	if t == len(m.text) || m.text[t] != opener {
 		return noMatch
 	}
 	for open := 1; t+1 < len(m.text); t++ {
 		switch m.text[t+1] {
-		case pair[1]:
+		case closer:
 			if open--; open == 0 {
 				return t + 2
 			}
-		case pair[0]:
+		case opener:
 			open++
 		}
 	}
 	return noMatch
 }
 
-func (m *matcher) frontier(t, p int) (nextT, nextP int) {
-	if !strings.HasPrefix(m.pattern[p:], "[") {
-		m.state.Fail("missing '[' after '%f' in pattern")
-	}
+func (m *matcher) frontier(t int, set *byteSet) int {
 	var before, after byte
 	if t > 0 {
 		before = m.text[t-1]
@@ -185,105 +174,10 @@ func (m *matcher) frontier(t, p int) (nextT, nextP int) {
 	if t < len(m.text) {
 		after = m.text[t]
 	}
-	end := m.classEnd(p)
-	return matchIf(!inSet(before, m.pattern[p:end]) && inSet(after, m.pattern[p:end]), t), end
+	return matchIf(!set.has(before) && set.has(after), t)
 }
 
-// classEnd returns the end of the single-character item at p.
-func (m *matcher) classEnd(p int) int {
-	switch m.pattern[p] {
-	case '%':
-		if p+1 == len(m.pattern) {
-			m.state.Fail("malformed pattern (ends with '%')")
-		}
-		return p + 2
-	case '[':
-		first := p + 1
-		if strings.HasPrefix(m.pattern[first:], "^") {
-			first++
-		}
-		for i := first; i < len(m.pattern); i++ {
-			if m.pattern[i] == '%' {
-				i++
-			} else if m.pattern[i] == ']' && i > first {
-				return i + 1
-			}
-		}
-		m.state.Fail("malformed pattern (missing ']')")
-	}
-	return p + 1
-}
-
-// has reports whether the text has a character of the class at t.
-func (m *matcher) has(t int, class string) bool {
-	if t >= len(m.text) {
-		return false
-	}
-	switch c := m.text[t]; class[0] {
-	case '.':
-		return true
-	case '%':
-		return inClass(c, class[1])
-	case '[':
-		return inSet(c, class)
-	default:
-		return c == class[0]
-	}
-}
-
-func inSet(c byte, set string) bool {
-	items, negated := strings.CutPrefix(set[1:len(set)-1], "^")
-	for items != "" {
-		var found bool
-		switch {
-		case items[0] == '%' && len(items) > 1:
-			found, items = inClass(c, items[1]), items[2:]
-		case len(items) > 2 && items[1] == '-':
-			found, items = items[0] <= c && c <= items[2], items[3:]
-		default:
-			found, items = c == items[0], items[1:]
-		}
-		if found {
-			return !negated
-		}
-	}
-	return negated
-}
-
-func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-func isLower(c byte) bool  { return 'a' <= c && c <= 'z' }
-func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
-func isLetter(c byte) bool { return isLower(c) || isUpper(c) }
-
-func inClass(c, class byte) bool {
-	const lowerCaseBit = 'a' - 'A'
-	var found bool
-	switch class | lowerCaseBit {
-	case 'a':
-		found = isLetter(c)
-	case 'c':
-		found = c < ' ' || c == 0x7f
-	case 'd':
-		found = isDigit(c)
-	case 'l':
-		found = isLower(c)
-	case 'p':
-		found = '!' <= c && c <= '~' && !isLetter(c) && !isDigit(c)
-	case 's':
-		found = c == ' ' || '\t' <= c && c <= '\r'
-	case 'u':
-		found = isUpper(c)
-	case 'w':
-		found = isLetter(c) || isDigit(c)
-	case 'x':
-		found = isDigit(c) || 'a' <= c|lowerCaseBit && c|lowerCaseBit <= 'f'
-	case 'z':
-		found = c == 0
-	default:
-		return c == class
-	}
-	return found != isUpper(class)
-}
+func (m *matcher) has(t int, set *byteSet) bool { return t < len(m.text) && set.has(m.text[t]) }
 
 func (m *matcher) capture(i int) Value {
 	if i < 0 || i >= m.count {

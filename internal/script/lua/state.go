@@ -3,6 +3,7 @@ package lua
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -31,9 +32,12 @@ type State struct {
 	meter    meter
 	arenas   arenas
 
+	indexMember      member
 	stringMeta       *Table
 	next, ipairsStep Value // loops over these two need not call them
 	random           random
+	growing          []byte // the last long string that was joined
+	patterns         map[string]*pattern
 }
 
 // thread is the part of a State that each coroutine has for itself.
@@ -54,7 +58,7 @@ type thread struct {
 // reach nothing outside it.
 func NewState() *State {
 	s := &State{meter: meter{credit: math.MaxInt}, watchdog: watchdog{rang: new(atomic.Bool)}}
-	s.frame = &s.root
+	s.frame, s.indexMember.key = &s.root, String(indexEvent)
 	s.Globals = s.NewTable(0, 0)
 	s.openBase()
 	s.openString()
@@ -79,8 +83,8 @@ type Error struct {
 func (s *State) Run(limits Limits, body func(), failed func(*Error)) {
 	if s.stack == nil {
 		s.stack = make([]Value, initialStackValues)
-		s.arenas.allocate()
 	}
+	s.arenas.open = true
 	s.startLimits(limits)
 	defer s.reset()
 	if err := s.catch(body); err != nil {
@@ -95,7 +99,7 @@ func (s *State) reset() {
 	clear(s.stack)
 	s.stack, s.top = s.stack[:initialStackValues], 0
 	s.arenas.reset()
-	s.random = random{}
+	s.random, s.growing = random{}, nil
 	const keptFrames = 32
 	for f, n := s.root.callee, 0; f != nil && f.state != nil; f, n = f.callee, n+1 {
 		*f = frame{caller: f.caller, callee: f.callee}
@@ -159,7 +163,7 @@ func (s *State) where(level int) string {
 	if level < 1 || f == nil || f.site == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s:%d: ", f.fn.proto.chunk.label, f.site.line)
+	return f.fn.proto.chunk.label + ":" + strconv.Itoa(f.site.line) + ": "
 }
 
 // chunk names compiled source in error messages.
@@ -182,14 +186,24 @@ func newChunk(name string) *chunk {
 
 // Push adds one of a Builtin's results.
 func (s *State) Push(v Value) {
-	if s.top == len(s.stack) {
-		s.grow(s.top + 1)
+	s.reserve(1)
+	s.put(v)
+}
+
+// reserve makes room to put count values. The stack never shrinks during a run.
+func (s *State) reserve(count int) {
+	if s.top+count > len(s.stack) {
+		s.grow(count)
 	}
+}
+
+func (s *State) put(v Value) {
 	s.stack[s.top] = v
 	s.top++
 }
 
-func (s *State) grow(size int) {
+func (s *State) grow(count int) {
+	size := s.top + count
 	if size > maxStackValues {
 		s.Fail("stack overflow")
 	}
@@ -205,8 +219,9 @@ func (s *State) Pushed(count int) Value { return results(count) }
 
 // Results is what a Builtin returns to give several values.
 func (s *State) Results(values ...Value) Value {
+	s.reserve(len(values))
 	for _, v := range values {
-		s.Push(v)
+		s.put(v)
 	}
 	return results(len(values))
 }

@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"iter"
 	"math"
+	"math/bits"
+	"math/rand/v2"
 )
 
 // Table is a Lua table. Keys 1 to len(items) live in items. Every other key
@@ -15,6 +17,7 @@ type Table struct {
 	entries []entry // no live key is len(items)+1
 	index   []int32 // open addressing, position in entries plus one; nil while entries is short
 	meta    *Table
+	recent  int32 // the entry that index last led to, since a key is often read and then written
 	frozen  bool
 }
 
@@ -26,13 +29,16 @@ const (
 	maxUnindexed = 16
 )
 
-var hashSeed = maphash.MakeSeed()
+// The seeds are random so that a script's input cannot choose keys that collide.
+var hashSeed, wordSeed = maphash.MakeSeed(), rand.Uint64()
 
 func hash(key Value) uint64 {
 	if key.is(KindString) {
 		return maphash.String(hashSeed, key.Str())
 	}
-	return maphash.Comparable(hashSeed, key)
+	const odd = 0x9e3779b97f4a7c15
+	high, low := bits.Mul64(key.bits^uint64(uintptr(key.ptr))^wordSeed, odd)
+	return (high ^ low) * odd >> 32
 }
 
 // Value returns t as a Value.
@@ -58,9 +64,11 @@ func (t *Table) Clear() { *t = Table{} }
 
 // item returns the position in items that a number would have.
 func item(key Value) (uint, bool) {
-	f := key.Float()
-	n := int(f)
-	return uint(n - 1), key.isNumber() && float64(n) == f
+	if !key.isNumber() {
+		return 0, false
+	}
+	n := int(key.Float())
+	return uint(n - 1), math.Float64bits(float64(n)) == key.bits
 }
 
 // Get returns t[key], ignoring metatables.
@@ -83,7 +91,12 @@ func (t *Table) Field(name string) Value {
 }
 
 // At returns t[n], ignoring metatables.
-func (t *Table) At(n int) Value { return t.Get(Int(n)) }
+func (t *Table) At(n int) Value {
+	if uint(n-1) < uint(len(t.items)) {
+		return t.items[n-1]
+	}
+	return t.Get(Int(n))
+}
 
 func normalKey(key Value) Value {
 	if key.isNumber() && key.Float() == 0 {
@@ -92,23 +105,51 @@ func normalKey(key Value) Value {
 	return key
 }
 
+// find returns the key's position in entries, or -1.
 func (t *Table) find(key Value) int {
-	key = normalKey(key)
-	if t.index == nil {
-		for i := range t.entries {
-			if k := t.entries[i].key; k.bits == key.bits && sameKey(k, key) {
-				return i
-			}
+	if t.index != nil {
+		if i := int(t.recent); i < len(t.entries) && t.entries[i].key == key {
+			return i
 		}
-		return -1
+		return t.findHashed(key)
 	}
-	mask := uint64(len(t.index) - 1)
-	for slot := hash(key) & mask; t.index[slot] != 0; slot = (slot + 1) & mask {
-		if i := int(t.index[slot] - 1); sameKey(t.entries[i].key, key) {
+	key = normalKey(key)
+	for i := range t.entries {
+		if k := t.entries[i].key; k.bits == key.bits && (k.ptr == key.ptr || sameText(k, key)) {
 			return i
 		}
 	}
 	return -1
+}
+
+func (t *Table) findHashed(key Value) int {
+	key = normalKey(key)
+	mask := uint64(len(t.index) - 1)
+	for slot := hash(key) & mask; t.index[slot] != 0; slot = (slot + 1) & mask {
+		i := t.index[slot] - 1
+		if k := t.entries[i].key; k.bits == key.bits && (k.ptr == key.ptr || sameText(k, key)) {
+			t.recent = i
+			return int(i)
+		}
+	}
+	return -1
+}
+
+// trySet does t[key] = value, where that is not nil, if it replaces an entry or
+// adds an item that there is room for. It reports whether it did.
+func (t *Table) trySet(key, value Value) bool {
+	if i, whole := item(key); whole && i <= uint(len(t.items)) {
+		if i != uint(len(t.items)) || i == uint(cap(t.items)) || len(t.entries) > 0 {
+			return false
+		}
+		t.items, t.border = append(t.items, value), int(i)+1
+		return true
+	}
+	at := t.find(key)
+	if at >= 0 {
+		t.entries[at].value = value
+	}
+	return at >= 0
 }
 
 const readOnlyMessage = "Attempt to modify a readonly table"
@@ -118,6 +159,11 @@ func (s *State) Set(t *Table, key, value Value) {
 	if problem := t.refuses(key); problem != "" {
 		s.Raise(String(problem))
 	}
+	s.store(t, key, value)
+}
+
+// store is Set for a key that t does not refuse.
+func (s *State) store(t *Table, key, value Value) {
 	if i, whole := item(key); whole && i < uint(len(t.items)) {
 		t.setItem(int(i), value)
 	} else if whole && i == uint(len(t.items)) && !value.IsNil() {

@@ -1,7 +1,7 @@
 // Package lua runs untrusted Lua 5.1 within limits on time, memory and
-// nesting. Source is parsed by gopher-lua and compiled to a tree of Go
-// closures. gopher-lua's own machine is not used, because it cannot be held to
-// a limit: one of its instructions can allocate gigabytes.
+// nesting. Source is parsed by gopher-lua. Statements compile to linked steps,
+// and expressions to trees of Go closures. gopher-lua's own machine is not used,
+// because it cannot be held to a limit: one of its instructions can allocate gigabytes.
 //
 // Invariants:
 //   - The globals are frozen before anything is compiled, so compiled code
@@ -125,13 +125,18 @@ func (v Value) Truthy() bool { return v.ptr != nil }
 // Float returns the number in v, which must be one.
 func (v Value) Float() float64 { return math.Float64frombits(v.bits) }
 
+// float lets a number be read and changed in place, without passing through an integer register.
+func (v *Value) float() *float64 { return (*float64)(unsafe.Pointer(&v.bits)) }
+
 // Str returns the string in v, or "" if v is not one.
 func (v Value) Str() string {
 	if !v.is(KindString) {
 		return ""
 	}
-	return unsafe.String((*byte)(v.ptr), v.length())
+	return v.text()
 }
+
+func (v Value) text() string { return unsafe.String((*byte)(v.ptr), v.length()) }
 
 // Table returns the table in v, or nil if v is not one.
 func (v Value) Table() *Table {
@@ -184,14 +189,15 @@ func (v Value) String() string {
 	}
 }
 
-// sameKey is equality for table keys, which are never NaN or negative zero.
-func sameKey(a, b Value) bool {
-	return a.bits == b.bits && (a.ptr == b.ptr || a.is(KindString) && b.is(KindString) && a.Str() == b.Str())
+// sameText reports whether two values that have the same bits, but not the same
+// ptr, are equal strings. Most that are not differ in their first byte.
+func sameText(a, b Value) bool {
+	return a.is(KindString) && !b.isNumber() && *(*byte)(a.ptr) == *(*byte)(b.ptr) && a.text() == b.text()
 }
 
 func rawEqual(a, b Value) bool {
 	if a.isNumber() && b.isNumber() {
 		return a.Float() == b.Float()
 	}
-	return sameKey(a, b)
+	return a.bits == b.bits && (a.ptr == b.ptr || sameText(a, b))
 }
