@@ -34,6 +34,7 @@ clients have stopped. The exit code is 5 if any data was not copied.`,
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("from"), cmd.MarkFlagRequired("to")))
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		tuneCollector()
 		ctx := cmd.Context()
 		if m.From.Client, err = openAdmin(ctx, m.From.URL, migrate.Dial); err != nil {
 			return fmt.Errorf("source: %w", err)

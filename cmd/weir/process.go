@@ -11,9 +11,7 @@ import (
 // tuneProcess fits the Go runtime to a broker, except where the environment
 // says otherwise. With WEIR_CPU_PROFILE set it also profiles, until stop.
 func tuneProcess() (stop func(), err error) {
-	if os.Getenv("GOGC") == "" {
-		paceCollector(0)
-	}
+	tuneCollector()
 	// The poller and the committer spend their time in system calls. With a
 	// processor to spare for each, the runtime does not keep taking theirs away.
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < 4 {
@@ -31,6 +29,13 @@ func tuneProcess() (stop func(), err error) {
 		pprof.StopCPUProfile()
 		_ = f.Close()
 	}, pprof.StartCPUProfile(f)
+}
+
+// tuneCollector keeps a busy process with a small heap from collecting all the time.
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		paceCollector(0)
+	}
 }
 
 // paceCollector sets how far the heap may grow between collections, and does so
