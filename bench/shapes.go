@@ -20,6 +20,7 @@ var shapeRows = []row{
 	shape("xrevrange", "XREVRANGE + - COUNT 10", constant, onHistory("XREVRANGE s + - COUNT 10", readFound)),
 	shape("random-xrange", "XRANGE of one entry at random among 1M", constant, onHistory("XRANGE s 1-{n} 1-{n}", readFound)),
 	shape("cold-xrange", "XRANGE of 10 at random among 1M, from an empty page cache", constant, readCold),
+	shape("packed-xrange", "XRANGE of one at random among 500,000 JSON events, once compressed", constant, readPacked),
 	shape("scattered-xdel", "XDEL at random among 1M", constant, onHistory("XDEL s 1-{n}", readAny)),
 	shape("xpending", "XPENDING, 10 at random among 5M pending", constant, onPending("XPENDING s g 1-{n} + 10")),
 	shape("xautoclaim", "XAUTOCLAIM, 10 at random among 5M pending", constant, onPending("XAUTOCLAIM s g other 0 1-{n} COUNT 10")),
@@ -94,6 +95,14 @@ func readCold(t *trial) sample {
 	t.checkpoint()
 	t.server.dropPageCache()
 	return t.repeatedly(reads, 16, 16, readFound)
+}
+
+func readPacked(t *trial) sample {
+	n := t.sized(500_000)
+	t.load(jsonEvents("1-*"), n)
+	t.checkpoint()
+	t.settledDiskBytes()
+	return t.repeatedly(atRandom("XRANGE s 1-{n} 1-{n}", n), 16, 16, readFound)
 }
 
 func onPending(template string) workload {
