@@ -48,7 +48,7 @@ func (z *SortedSet) Set(member []byte, score float64) bool {
 	e := newEntry(member, bits[:])
 	old := z.scores.put(e)
 	if old.hash != 0 {
-		z.unlink(z.rankOf(itemOf(&old)))
+		z.unlink(new(itemOf(&old)), 0)
 	}
 	if it := (Item{score, e.key()}); z.Len() <= warmAbove {
 		z.link(it, 0)
@@ -85,26 +85,23 @@ func (z *SortedSet) link(it Item, guess route) {
 	}
 }
 
-func (z *SortedSet) unlink(rank int) Item {
-	it := z.tree().claim(z.scores.owner).removeAt(rank)
+// unlink is node.remove for the whole tree.
+func (z *SortedSet) unlink(it *Item, rank int) Item {
+	removed, _ := z.tree().claim(z.scores.owner).remove(it, rank)
 	for len(z.root.children) == 1 {
 		z.root = z.root.children[0].node
 	}
 	if len(z.root.items) == 0 {
 		z.root = node{}
 	}
-	return it
-}
-
-func (z *SortedSet) rankOf(it Item) int {
-	return z.tree().search(func(other Item) bool { return !other.less(&it) })
+	return removed
 }
 
 // Delete removes a member and reports whether it was present.
 func (z *SortedSet) Delete(member []byte) bool {
 	old := z.scores.remove(view(member))
 	if old.hash != 0 {
-		z.unlink(z.rankOf(itemOf(&old)))
+		z.unlink(new(itemOf(&old)), 0)
 	}
 	return old.hash != 0
 }
@@ -118,7 +115,7 @@ func (z *SortedSet) DeleteAt(rank int) Item {
 		}
 		z.warmed--
 	}
-	it := z.unlink(rank)
+	it := z.unlink(nil, rank)
 	z.scores.remove(it.Member)
 	return it
 }
@@ -126,7 +123,8 @@ func (z *SortedSet) DeleteAt(rank int) Item {
 // Rank returns a member's rank and score.
 func (z *SortedSet) Rank(member []byte) (rank int, score float64, found bool) {
 	if score, found = z.Score(member); found {
-		rank = z.rankOf(Item{score, view(member)})
+		it := Item{score, view(member)}
+		rank = z.Search(func(other Item) bool { return !other.less(&it) })
 	}
 	return rank, score, found
 }

@@ -152,33 +152,40 @@ func (n *node) locate(rank int) (i, within int) {
 	return i, rank
 }
 
-// removeAt removes the item of the given rank. It may leave n empty.
-func (n *node) removeAt(rank int) Item {
+// remove removes the given item, which must be present, or if that is nil the
+// item of the given rank. It reports whether that was n's first, and may leave n empty.
+func (n *node) remove(it *Item, rank int) (removed Item, wasFirst bool) {
+	i := rank
+	if it != nil {
+		i = n.after(it) - 1
+	} else if n.children != nil {
+		i, rank = n.locate(rank)
+	}
 	if n.children == nil {
-		it := n.items[rank]
-		if rank == 0 { // a queue's usual case, which need move nothing
+		removed = n.items[i]
+		if i == 0 { // a queue's usual case, which need move nothing
 			n.items[0], n.items = Item{}, n.items[1:]
 		} else {
-			n.items = slices.Delete(n.items, rank, rank+1)
+			n.items = slices.Delete(n.items, i, i+1)
 		}
-		return it
+		return removed, i == 0
 	}
-	i, within := n.locate(rank)
 	c := n.ownChild(i)
-	it := c.removeAt(within)
+	removed, firstOfChild := c.remove(it, rank)
 	n.children[i].count--
+	wasFirst = firstOfChild && i == 0
 	if len(c.items) == 0 {
 		n.dropChild(i)
-		return it
+		return removed, wasFirst
 	}
-	if within == 0 {
+	if firstOfChild {
 		n.items[i] = c.items[0]
 	}
 	// A first child that loses its first item is likely a queue's head, and soon gone.
-	if len(c.items) < minWidth && len(n.children) > 1 && rank > 0 {
+	if len(c.items) < minWidth && len(n.children) > 1 && !wasFirst {
 		n.mergeIfSparse(max(i-1, 0))
 	}
-	return it
+	return removed, wasFirst
 }
 
 func (n *node) dropChild(i int) {

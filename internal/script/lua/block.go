@@ -54,8 +54,7 @@ const (
 // run takes st and the steps that follow it.
 func (st *step) run(f *frame) flow {
 	for st != nil {
-		// Not a switch on kind: its jump table is slower than these few tests.
-		switch kind := st.kind; {
+		switch kind := st.kind; { //nolint:staticcheck // a tagged switch's jump table is slower than these few tests
 		case kind == stepJumpIf:
 			if st.formula != nil {
 				if n := st.formula(f); !math.IsNaN(n) {

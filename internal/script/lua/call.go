@@ -94,9 +94,7 @@ func (s *State) invoke(callee Value, base int) Value {
 		f.fn, f.locals = fn, locals
 		if p.vararg {
 			f.varargs = s.stack[base+given : top]
-			for i, v := range s.stack[base : base+given] {
-				locals[i] = v
-			}
+			copy(locals, s.stack[base:base+given])
 		}
 		for i := given; i < p.params; i++ {
 			locals[i] = Nil

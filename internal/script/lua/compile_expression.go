@@ -30,12 +30,12 @@ func (e *expression) get(f *frame) Value {
 	if e.compute == nil {
 		return e.constant
 	}
-	return run(e.compute, f)
+	return e.compute.run(f)
 }
 
 // run keeps get small enough to inline: the compiler counts the call of a
 // parameter as much cheaper than that of a field.
-func run(compute computation, f *frame) Value { return compute(f) }
+func (compute computation) run(f *frame) Value { return compute(f) }
 
 func (c *compiler) intern(text string) Value {
 	if _, seen := c.strings[text]; !seen {

@@ -1,10 +1,6 @@
 package lua
 
-import (
-	"math"
-
-	"github.com/yuin/gopher-lua/ast"
-)
+import "github.com/yuin/gopher-lua/ast"
 
 // formula is arithmetic on variables and constants, on bare floats. It has no
 // effects and raises no errors: if a variable is not a number it gives NaN, and
@@ -28,16 +24,8 @@ func (t *term) get(f *frame) float64 {
 	return t.formula.run(f)
 }
 
+// run is there for the same reason as computation.run.
 func (m formula) run(f *frame) float64 { return m(f) }
-
-func (v *Value) floatOrNaN() float64 {
-	if v.isNumber() {
-		return *v.float()
-	}
-	return nan
-}
-
-var nan = math.NaN()
 
 // formula returns nil unless e is one. The expression must have been compiled
 // already, which checks how deeply it nests.
@@ -80,6 +68,8 @@ func (p place) term() *term {
 	return &term{slot: p.index}
 }
 
+// withConstant is the commonest formula, which then needs no test of what its terms are.
+//
 //go:noinline
 func withConstant(operator string, slot int, n float64) formula {
 	switch operator {

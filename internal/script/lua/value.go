@@ -128,6 +128,15 @@ func (v Value) Float() float64 { return math.Float64frombits(v.bits) }
 // float lets a number be read and changed in place, without passing through an integer register.
 func (v *Value) float() *float64 { return (*float64)(unsafe.Pointer(&v.bits)) }
 
+func (v *Value) floatOrNaN() float64 {
+	if v.isNumber() {
+		return *v.float()
+	}
+	return nan
+}
+
+var nan = math.NaN()
+
 // Str returns the string in v, or "" if v is not one.
 func (v Value) Str() string {
 	if !v.is(KindString) {
