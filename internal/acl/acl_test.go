@@ -55,13 +55,13 @@ func TestBadRuleChangesNothing(t *testing.T) {
 func TestPermissions(t *testing.T) {
 	_, u := userWith(t, "+@read -keys +client -client|kill +select|0 %R~r* %W~rw* ~all* &news.* (+set ~*)")
 	for i, c := range []struct{ got, want bool }{
-		{u.CanRun("get", Read|Fast), true},
-		{u.CanRun("keys", Read), false},
-		{u.CanRun("set", Write), false},
-		{u.Selectors()[1].CanRun("set", Write), true},
-		{u.CanRun("client|list", Admin), true},
-		{u.CanRun("client|kill", Admin), false},
-		{u.CanRun("select", Fast), false},
+		{u.CanRunWith("get", Read|Fast, nil), true},
+		{u.CanRunWith("keys", Read, nil), false},
+		{u.CanRunWith("set", Write, nil), false},
+		{u.Selectors()[1].CanRunWith("set", Write, nil), true},
+		{u.CanRunWith("client|list", Admin, nil), true},
+		{u.CanRunWith("client|kill", Admin, nil), false},
+		{u.CanRunWith("select", Fast, nil), false},
 		{u.CanRunWith("select", Fast, []byte("0")), true},
 		{u.CanRunWith("select", Fast, []byte("1")), false},
 		{u.CanKey([]byte("r1"), ReadKey), true},
@@ -103,10 +103,10 @@ func TestHeldUserFollowsChanges(t *testing.T) {
 	if err := draft.SetUser("u", "-get"); err != nil || !u.Unrestricted() {
 		t.Fatalf("a change to the clone reached the original, or failed: %v", err)
 	}
-	if users.Replace(draft); u.Unrestricted() || u.CanRun("get", Read) || !u.CanRun("set", Write) {
+	if users.Replace(draft); u.Unrestricted() || u.CanRunWith("get", Read, nil) || !u.CanRunWith("set", Write, nil) {
 		t.Errorf("after Replace: %s", u)
 	}
-	if !users.Delete("u") || u.CanRun("set", Write) || users.Delete(DefaultUser) {
+	if !users.Delete("u") || u.CanRunWith("set", Write, nil) || users.Delete(DefaultUser) {
 		t.Errorf("after Delete: %s", u)
 	}
 }

@@ -31,14 +31,9 @@ type keyRule struct {
 	access  Access
 }
 
-// CanRun reports whether the command is allowed. Its name is in lower case,
-// with any subcommand after a bar: "get", "client|list".
-func (s *Selector) CanRun(name string, categories Category) bool {
-	return s.CanRunWith(name, categories, nil)
-}
-
-// CanRunWith is CanRun for a call whose first argument is known, so that a
-// rule such as +select|0 can allow it.
+// CanRunWith reports whether the command is allowed. Its name is in lower case,
+// with any subcommand after a bar: "get", "client|list". Its first argument, if
+// it has one, is for rules such as +select|0.
 func (s *Selector) CanRunWith(name string, categories Category, firstArg []byte) bool {
 	command, sub, isSub := strings.Cut(name, "|")
 	for i := len(s.commands) - 1; i >= 0; i-- {

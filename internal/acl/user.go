@@ -10,7 +10,7 @@ import (
 
 type digest = [sha256.Size]byte
 
-// User is an account. Its CanRun, CanKey and CanChannel methods consult the
+// User is an account. Its CanRunWith, CanKey and CanChannel methods consult the
 // root selector alone; Selectors gives the others too.
 type User struct {
 	Name string
@@ -26,9 +26,6 @@ type User struct {
 
 // Unrestricted reports whether the user may do anything, so that no check is needed.
 func (u *User) Unrestricted() bool { return u.unrestricted }
-
-// Enabled reports whether the user may log in.
-func (u *User) Enabled() bool { return u.enabled }
 
 // NoPass reports whether any password will do.
 func (u *User) NoPass() bool { return u.noPass }

@@ -93,14 +93,14 @@ func (us *Users) Delete(name string) bool {
 	return true
 }
 
-// RuleError is a rule that cannot be applied. Rule may hold a password.
-type RuleError struct {
+// ruleError is a rule that cannot be applied. Rule may hold a password.
+type ruleError struct {
 	Rule  string
 	Index int // the rule's place among those given, from 0
 	Err   error
 }
 
-func (e *RuleError) Error() string {
+func (e *ruleError) Error() string {
 	return fmt.Sprintf("Error in ACL SETUSER modifier '%s': %v", e.Rule, e.Err)
 }
 
@@ -125,7 +125,7 @@ func (us *Users) SetUser(name string, rules ...string) error {
 			rule = strings.Join(rules[first:i+1], " ")
 		}
 		if err := draft.apply(rule, us); err != nil {
-			return &RuleError{Rule: rule, Index: first, Err: err}
+			return &ruleError{Rule: rule, Index: first, Err: err}
 		}
 	}
 	draft.unrestricted = draft.Selector.unrestricted()
@@ -170,7 +170,7 @@ func (us *Users) Replace(other *Users) {
 // safe to log: it gives the place of a bad rule, which may be a mistyped password.
 func (us *Users) Declare(name string, rules []string) error {
 	err := us.SetUser(name, append([]string{"reset"}, rules...)...)
-	if bad, ok := errors.AsType[*RuleError](err); ok {
+	if bad, ok := errors.AsType[*ruleError](err); ok {
 		return fmt.Errorf("user %s, rule %d: %w", name, bad.Index, bad.Err)
 	}
 	return err

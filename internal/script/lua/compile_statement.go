@@ -143,17 +143,27 @@ func (p place) store(value *expression, shortcut formula) statement {
 	}
 }
 
+// store handles a value that replaces another, or that a list has room for. It leaves the rest to setIndex.
+//
 //go:noinline
 func (to *target) store(value *expression) statement {
 	return func(f *frame) flow {
 		container, key, v := to.container.get(f), to.key.get(f), value.get(f)
 		if t := container.Table(); t != nil && t.meta == nil && !t.frozen && v != Nil {
-			if i, whole := item(key); whole && i < uint(t.border) {
+			switch i, whole := item(key); {
+			case whole && i < uint(t.border):
 				t.items[i] = v
 				return flowNext
-			}
-			if t.trySet(key, v) {
-				return flowNext
+			case whole && i <= uint(len(t.items)):
+				if i == uint(len(t.items)) && i < uint(cap(t.items)) && len(t.entries) == 0 {
+					t.items, t.border = append(t.items, v), int(i)+1
+					return flowNext
+				}
+			default:
+				if at := t.find(key); at >= 0 {
+					t.entries[at].value = v
+					return flowNext
+				}
 			}
 		}
 		f.at(to.at).setIndex(container, key, v)

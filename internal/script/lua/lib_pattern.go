@@ -4,6 +4,9 @@ import "strings"
 
 func (s *State) searchArgs(args Args) (text, pattern string, from int) {
 	text, pattern = s.StringArg(args, 1), s.StringArg(args, 2)
+	if len(args) < 3 {
+		return text, pattern, 0
+	}
 	from = fromStart(s.OptionalInt(args, 3, 1), len(text)) - 1
 	return text, pattern, min(max(from, 0), len(text))
 }

@@ -135,23 +135,6 @@ func (t *Table) findHashed(key Value) int {
 	return -1
 }
 
-// trySet does t[key] = value, where that is not nil, if it replaces an entry or
-// adds an item that there is room for. It reports whether it did.
-func (t *Table) trySet(key, value Value) bool {
-	if i, whole := item(key); whole && i <= uint(len(t.items)) {
-		if i != uint(len(t.items)) || i == uint(cap(t.items)) || len(t.entries) > 0 {
-			return false
-		}
-		t.items, t.border = append(t.items, value), int(i)+1
-		return true
-	}
-	at := t.find(key)
-	if at >= 0 {
-		t.entries[at].value = value
-	}
-	return at >= 0
-}
-
 const readOnlyMessage = "Attempt to modify a readonly table"
 
 // Set does t[key] = value, ignoring metatables.
