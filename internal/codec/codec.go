@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
 )
 
 // ErrMalformed reports bytes that no Writer produced.
@@ -86,6 +87,18 @@ func (r *Reader) Uint() uint64 {
 		return 0
 	}
 	r.Buf = r.Buf[size:]
+	return n
+}
+
+// CountUints returns how many integers end in b, far sooner than reading them would.
+func CountUints(b []byte) (n int) {
+	const continues = 0x8080808080808080
+	for ; len(b) >= 8; b = b[8:] {
+		n += bits.OnesCount64(^binary.LittleEndian.Uint64(b) & continues)
+	}
+	for _, c := range b {
+		n += int(^c >> 7)
+	}
 	return n
 }
 

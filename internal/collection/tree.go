@@ -79,7 +79,7 @@ func (n *node) after(it *Item) int {
 	return lower + sort.Search(len(rest), func(i int) bool { return it.less(&rest[i]) })
 }
 
-// route is a guess at what after returns at each level, a byte for each, from the lowest up.
+// route is a guess at what after returns at each level, a byte for each, the root's lowest.
 type route uint64
 
 // insert adds an absent item, and returns the new right-hand node if n splits.

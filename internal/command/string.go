@@ -17,15 +17,15 @@ import (
 var pairedKeys = []engine.KeySpec{{First: 1, Last: -1, Step: 2, Access: writes}}
 
 var stringCommands = []*engine.Command{
-	{Name: "append", Arity: 3, Flags: stores | fast, Categories: acl.String, Keys: keyAt(1, writes), Handler: appendString,
+	{Name: "append", Arity: 3, Flags: stores | fast | lengthy, Categories: acl.String, Keys: keyAt(1, writes), Handler: appendString,
 		Summary: "Adds to the end of a string."},
 	{Name: "decr", Arity: 2, Flags: stores | fast, Categories: acl.String, Keys: keyAt(1, updates), Handler: decr,
 		Summary: "Subtracts one from an integer."},
 	{Name: "decrby", Arity: 3, Flags: stores | fast, Categories: acl.String, Keys: keyAt(1, updates), Handler: decrby,
 		Summary: "Subtracts from an integer."},
-	{Name: "delex", Arity: -2, Flags: write | fast, Categories: acl.String, Keys: delexKeys, Handler: delex,
+	{Name: "delex", Arity: -2, Flags: write | fast | lengthy, Categories: acl.String, Keys: delexKeys, Handler: delex,
 		Summary: "Deletes a key, if its value meets a condition."},
-	{Name: "digest", Arity: 2, Flags: readOnly | fast, Categories: acl.String, Keys: keyAt(1, reads), Handler: digest,
+	{Name: "digest", Arity: 2, Flags: readOnly | fast | lengthy, Categories: acl.String, Keys: keyAt(1, reads), Handler: digest,
 		Summary: "Returns the XXH3 hash of a string."},
 	{Name: "get", Arity: 2, Flags: readOnly | fast, Categories: acl.String, Keys: keyAt(1, reads), Handler: get,
 		Summary: "Returns a string."},

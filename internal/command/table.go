@@ -72,6 +72,7 @@ const (
 	subscribed = engine.Subscribed
 	atomic     = engine.Atomic
 	streak     = engine.Streak
+	lengthy    = engine.Lengthy
 
 	reads   = acl.ReadKey
 	writes  = acl.WriteKey

@@ -226,7 +226,7 @@ func (e *Engine) process(c *Client, input []byte, owned bool) {
 			e.logger.Warn("closed a connection that sent HTTP to the protocol port", "client", c.Addr)
 			e.abort(c)
 		} else if len(args) > 0 {
-			e.dispatch(c, args)
+			e.dispatch(c, args, size < min(len(input), smallBytes))
 		}
 		input = input[size:]
 	}

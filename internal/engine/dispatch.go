@@ -13,9 +13,10 @@ const errNoAuth = Error("NOAUTH Authentication required.")
 
 // request is a command that has been accepted.
 type request struct {
-	cmd   *Command
-	args  [][]byte
-	begun bool // its handler has run before
+	cmd      *Command
+	args     [][]byte
+	begun    bool // its handler has run before
+	inStreak bool // it is small and quick, and is neither the first of its kind nor the last of the input
 
 	// The rest is for a command that has had to wait.
 	continuation func(*Call) error // replaces the command's handler
@@ -36,12 +37,15 @@ func own(args [][]byte) [][]byte {
 	return copies
 }
 
-// dispatch takes one request from a client.
-func (e *Engine) dispatch(c *Client, args [][]byte) {
+// dispatch takes one request from a client. If it is minor, it is small and more follow it.
+func (e *Engine) dispatch(c *Client, args [][]byte, minor bool) {
 	e.catchUp()
 	cmd, err := e.find(args)
-	if cmd != c.LastCommand || cmd == nil || !e.streaks(cmd) {
+	again := cmd == c.LastCommand && cmd != nil && cmd.Is(Streak|Fast) && !cmd.Is(Lengthy)
+	if !again || !minor {
 		e.endStreak()
+	}
+	if !again || !cmd.Is(Streak) && e.observed() {
 		e.settle()
 	}
 	c.LastCommand = cmd
@@ -60,14 +64,14 @@ func (e *Engine) dispatch(c *Client, args [][]byte) {
 		// A first run sets no other field; whatever has to wait is a copy.
 		r := &e.current
 		r.cmd, r.args, r.begun, r.continuation, r.deadlineMs = cmd, args, false, nil, 0
+		r.inStreak = again && minor
 		e.execute(c, r)
 	}
 }
 
-// streaks reports whether a command may follow another of its kind with no
-// settling in between: whether nobody can tell.
-func (e *Engine) streaks(cmd *Command) bool {
-	return cmd.Is(Streak) || cmd.Is(Fast) && e.blocked == 0 && e.config.MaxMemory == 0 && len(e.trackers) == 0
+// observed reports whether anyone could tell if changes were not settled after each command.
+func (e *Engine) observed() bool {
+	return e.blocked+len(e.trackers)+len(e.watchers) > 0 || e.config.MaxMemory > 0
 }
 
 // mayWrite reports whether a command can add to the log.

@@ -1,20 +1,12 @@
 package engine
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/stream"
 )
 
-const (
-	maxReads = 8
-
-	// A command may have this much fetched for it. It reads any more in place.
-	maxFetchedBytes = 2 * stream.MaxDeliveryBytes
-)
+// A command may have this much fetched for it. It reads any more in place.
+const maxFetchedBytes = 2 * stream.MaxDeliveryBytes
 
 // loader is a call's state as a stream.Loader.
 type loader struct {
@@ -103,115 +95,6 @@ func (c *Call) canFetch(b *stream.Block) bool {
 	c.wanted[b.Location] = *b
 	c.wantedBytes += int(b.Bytes)
 	return true
-}
-
-// flight is a read from disk that is under way.
-type flight struct {
-	waiting []func([]*stream.Page, error)
-}
-
-// fetch reads blocks in the background, adds them to *into, and calls then. If
-// one of them is already being read, it waits for that read instead; the
-// command then asks again for whatever it still lacks.
-func (e *Engine) fetch(wanted map[stream.Location]stream.Block, into *map[stream.Location]*stream.Page, then func(error)) {
-	blocks := slices.SortedFunc(maps.Values(wanted), func(a, b stream.Block) int { return cmp.Compare(a.Start, b.Start) })
-	var f *flight
-	for i := 0; i < len(blocks) && f == nil; i++ {
-		f = e.flights[blocks[i].Location]
-	}
-	shared := f != nil
-	if !shared {
-		f = e.startFlight(blocks)
-	}
-	f.waiting = append(f.waiting, func(pages []*stream.Page, err error) {
-		if *into == nil {
-			*into = map[stream.Location]*stream.Page{}
-		}
-		for _, p := range pages {
-			if _, ok := wanted[p.Location]; ok {
-				(*into)[p.Location] = p
-			}
-		}
-		if shared {
-			err = nil // the damage may be in a block that this command has no use for
-		}
-		then(err)
-	})
-}
-
-func (e *Engine) startFlight(blocks []stream.Block) *flight {
-	f := &flight{}
-	for i := range blocks {
-		e.flights[blocks[i].Location] = f
-	}
-	unpin := e.store.Pin(func(yield func(uint32) bool) {
-		for i := 0; i < len(blocks) && yield(blocks[i].Segment); i++ {
-		}
-	})
-	e.background(func() func() {
-		pages, err := e.readBlocks(blocks)
-		unpin()
-		return func() {
-			for i := range blocks {
-				delete(e.flights, blocks[i].Location)
-			}
-			for _, p := range pages {
-				e.cache.Put(p.Location, p, e.config.CacheBytes)
-			}
-			if e.stats.BlockReads += int64(len(pages)); err != nil {
-				err = e.noteDamage(err)
-			}
-			for _, then := range f.waiting {
-				then(pages, err)
-			}
-		}
-	})
-	return f
-}
-
-// readBlocks needs no lock. It returns the pages before the first that fails.
-func (e *Engine) readBlocks(blocks []stream.Block) ([]*stream.Page, error) {
-	e.reads <- struct{}{}
-	defer func() { <-e.reads }()
-	return e.store.ReadBlocks(blocks)
-}
-
-// ReadAhead tells the engine that a reader has just taken a run and will go on
-// from its end. The blocks that it needs next are then read before it asks,
-// further ahead the more it takes at a time.
-func (c *Call) ReadAhead(s *stream.Stream, taken stream.Run) {
-	const reads, maxWindowBytes, maxAhead = 32, 1 << 20, 2
-	e := c.engine
-	if taken.Len() == 0 || e.aheadFlights >= maxAhead || !s.OnDisk(taken.To) {
-		return
-	}
-	// A replay at full speed would take the disk and the processors from live
-	// traffic. A group's backlog is live traffic.
-	const busyMs = 20
-	if c.Command.Is(ReadOnly) && e.keys.NowMs-e.lastWriteMs < busyMs {
-		return
-	}
-	maxBytes := int(min(maxWindowBytes, e.config.CacheBytes/16))
-	near := s.Fit(stream.Run{From: taken.To, To: taken.To + uint64(reads*taken.Len())}, maxBytes, false)
-	missing := func(b *stream.Block) bool {
-		return b.Size > 0 && !e.cache.Has(b.Location) && e.flights[b.Location] == nil
-	}
-	for last := range s.Blocks(stream.Run{From: near.To - 1, To: near.To}) {
-		if !missing(last) || maxBytes < stream.PageBytes {
-			return
-		}
-	}
-	var blocks []stream.Block
-	for b := range s.Blocks(s.Fit(stream.Run{From: near.From, To: near.To + uint64(near.Len())}, 2*maxBytes, false)) {
-		if missing(b) {
-			blocks = append(blocks, *b)
-		}
-	}
-	if len(blocks) > 0 {
-		e.aheadFlights++
-		f := e.startFlight(blocks)
-		f.waiting = append(f.waiting, func([]*stream.Page, error) { e.aheadFlights-- })
-	}
 }
 
 func (e *Engine) noteDamage(err error) error {

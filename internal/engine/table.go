@@ -55,8 +55,13 @@ const (
 
 	// Streak marks a command that cannot tell whether blocked clients have been
 	// served. They are served after a run of it and not after each, so they get
-	// a pipeline's entries in one reply.
+	// a pipeline's entries in one reply. Any Fast command is treated so while
+	// nobody could tell.
 	Streak
+
+	// Lengthy marks a command that Redis calls fast, but whose time grows with
+	// its key's value. It is always timed alone, for SLOWLOG.
+	Lengthy
 )
 
 // KeySpec says which arguments are keys, and what is done with them.

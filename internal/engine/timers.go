@@ -42,11 +42,14 @@ func (e *Engine) tick() {
 	e.elapsed = time.Since(e.epoch)
 }
 
-// tickAfter is tick, except that a streak of small commands is timed a few at a
-// time: reading the clock would be a sixth of their cost.
+// smallBytes bounds the request, and the effects and reply, of a command that is not timed alone.
+const smallBytes = 4 << 10
+
+// tickAfter is tick, except that the inside of a streak of small commands is
+// timed a few at a time: reading the clock would be a sixth of their cost.
 func (e *Engine) tickAfter(c *Call, start mark) {
-	const together, smallBytes = 16, 4 << 10
-	if c.request == &e.current && c.Command.Is(Streak|Fast) && e.untimed < together && e.config.SlowlogThreshold >= time.Millisecond &&
+	const together = 16
+	if c.request.inStreak && e.untimed < together && e.config.SlowlogThreshold >= time.Millisecond &&
 		e.keys.BatchBytes()-c.committedBytes+len(c.Buf)-start.bytes < smallBytes {
 		e.untimed, e.untimedID = e.untimed+1, c.Command.id
 		return

@@ -75,23 +75,26 @@ func (p *poller) run(leading bool) {
 func (p *poller) vacate(commit *engine.Commit) (armed bool) {
 	p.unflushed, p.awaited = engine.FlushAll(p.unflushed), 0
 	p.commits++
+	unfed := p.fed < len(p.inputs)
 	p.vacant.Store(true)
 	quick := len(commit.Data) < quickBytes && time.Duration(p.syncTime.Load()) < quickSync
 	if quick && !commit.Subscribers {
-		p.putOffAlarm()
+		// While quick commits follow one another, the alarm is put off and never rings.
+		if now := p.now(); time.Duration(p.alarmAt.Load()) < now+watch {
+			p.setAlarm(now, 2*watch)
+		}
 		return false
+	}
+	if unfed { // epoll knows nothing of input that has been read
+		p.setAlarm(p.now(), time.Nanosecond)
 	}
 	_ = control(p.standby, unix.EPOLL_CTL_MOD, p.epoll, unix.EPOLLIN|unix.EPOLLONESHOT)
 	return true
 }
 
-// putOffAlarm makes sure that the alarm is still to ring, and not too soon. While
-// quick commits follow one another it never does, so the standby sleeps.
-func (p *poller) putOffAlarm() {
-	if now := p.now(); time.Duration(p.alarmAt.Load()) < now+watch {
-		p.alarmAt.Store(int64(now + 2*watch))
-		_ = unix.TimerfdSettime(p.alarm, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(2 * watch))}, nil)
-	}
+func (p *poller) setAlarm(now, after time.Duration) {
+	p.alarmAt.Store(int64(now + after))
+	_ = unix.TimerfdSettime(p.alarm, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(after))}, nil)
 }
 
 // awaitLead reports false if the poller is closing.

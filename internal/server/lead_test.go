@@ -44,33 +44,61 @@ func serve(t *testing.T, dir *memfs.FS) (addr string) {
 	return l.Addr().String()
 }
 
-// The syncs before each stall are quick, so the poller waits for it in person.
-func TestAStalledSyncHoldsUpOnlyThoseWhoWaitForIt(t *testing.T) {
-	var stallNext atomic.Bool
-	stalled, resume := make(chan struct{}), make(chan struct{})
-	dir := memfs.New()
+// stallingDisk holds up a write of the log when told to.
+type stallingDisk struct {
+	next            atomic.Bool
+	stalled, resume chan struct{}
+}
+
+func serveOnStallingDisk(t *testing.T) (addr string, _ *stallingDisk) {
+	d, dir := &stallingDisk{stalled: make(chan struct{}, 1), resume: make(chan struct{})}, memfs.New()
 	dir.Before = func(op memfs.Op, name string) error {
-		if op == memfs.Write && strings.HasSuffix(name, ".wlog") && stallNext.CompareAndSwap(true, false) {
-			stalled <- struct{}{}
-			<-resume
+		if op == memfs.Write && strings.HasSuffix(name, ".wlog") && d.next.CompareAndSwap(true, false) {
+			d.stalled <- struct{}{}
+			<-d.resume
 		}
 		return nil
 	}
-	addr := serve(t, dir)
-	defer close(resume)
+	addr = serve(t, dir)
+	t.Cleanup(func() { close(d.resume) })
+	return addr, d
+}
+
+// The syncs before each stall are quick, so the poller waits for it in person.
+func TestAStalledSyncHoldsUpOnlyThoseWhoWaitForIt(t *testing.T) {
+	addr, disk := serveOnStallingDisk(t)
 	writer, other := resptest.Dial(t, addr), resptest.Dial(t, addr)
 	other.Expect("SET old 1", "+OK")
 	for round := range 20 {
 		for range round {
 			writer.Expect("SET k 1", "+OK")
 		}
-		stallNext.Store(true)
+		disk.next.Store(true)
 		writer.Send("SET", "k", "2")
-		<-stalled
+		<-disk.stalled
 		other.Expect("GET old", "1")
-		resume <- struct{}{}
+		disk.resume <- struct{}{}
 		if got := writer.Receive().String(); got != "+OK" {
 			t.Fatalf("the writer got %s", got)
 		}
+	}
+}
+
+// The first script has the next two requests read together. The second uses up the round.
+func TestInputThatWasReadBeforeAStalledSyncIsRun(t *testing.T) {
+	addr, disk := serveOnStallingDisk(t)
+	busy, writer, other, subscriber := resptest.Dial(t, addr), resptest.Dial(t, addr), resptest.Dial(t, addr), resptest.Dial(t, addr)
+	for _, c := range []*resptest.Conn{busy, writer, other} {
+		c.Expect("PING", "+PONG")
+	}
+	subscriber.Do("SUBSCRIBE", "c") // no sync counts as quick now
+	for range 10 {
+		disk.next.Store(true)
+		busy.Send("EVAL", "for i = 1, 3e6 do end", "0")
+		writer.Send("EVAL", "redis.call('SET', 'k', 1) for i = 1, 1e6 do end", "0")
+		other.Expect("PING", "+PONG")
+		<-disk.stalled
+		disk.resume <- struct{}{}
+		_, _ = busy.Receive(), writer.Receive()
 	}
 }

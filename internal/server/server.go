@@ -1,10 +1,9 @@
 // Package server carries bytes between sockets and the engine.
 //
-// On Linux one goroutine polls all sockets, so that a round of ready connections
-// shares one sync. An in-process connection, and every socket elsewhere, gets a
-// goroutine that reads.
-// Either way, output is written by whoever released it, for as long as that does
-// not mean waiting.
+// On Linux one goroutine at a time polls all sockets, so that a round of ready
+// connections shares one sync. An in-process connection, and every socket
+// elsewhere, gets a goroutine that reads. Either way, output is written by
+// whoever released it, for as long as that does not mean waiting.
 package server
 
 import (

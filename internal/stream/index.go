@@ -83,7 +83,14 @@ type restorePacked struct {
 
 func (c restorePacked) encode(w *codec.Writer) { w.Uint(tagRestorePacked).Len(c.count).Bytes(c.blocks) }
 
-func decodeRestorePacked(r *codec.Reader) Change { return restorePacked{r.Len(), r.Bytes()} }
+func decodeRestorePacked(r *codec.Reader) Change {
+	const uintsPerBlock = 11
+	c := restorePacked{r.Len(), r.Bytes()}
+	if codec.CountUints(c.blocks) != c.count*uintsPerBlock {
+		r.Fail()
+	}
+	return c
+}
 
 func (c restorePacked) apply(s *Stream) {
 	into, r := s.extendStored(c.count), codec.Reader{Buf: bytes.Clone(c.blocks)}

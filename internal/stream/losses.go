@@ -33,7 +33,7 @@ func (s *Stream) Counters(g *Group) Counters {
 func (s *Stream) expose(g *Group) {
 	if !g.exposed {
 		g.counters, g.standing = s.Counters(g), standing{exposed: true}
-		s.losses.exposed = append(s.losses.exposed, g)
+		s.exposed = append(s.exposed, g)
 	}
 }
 
@@ -45,7 +45,7 @@ func (s *Stream) countLosses(run Run, dropRefs bool) {
 	if run.To > s.horizon {
 		s.survey(run.To + uint64(len(s.groups)))
 	}
-	for _, g := range s.losses.exposed {
+	for _, g := range s.exposed {
 		s.takeFrom(g, run, dropRefs)
 	}
 	s.removed += int64(run.Len())
@@ -53,7 +53,7 @@ func (s *Stream) countLosses(run Run, dropRefs bool) {
 
 // survey sorts the groups afresh for a new horizon.
 func (s *Stream) survey(horizon uint64) {
-	s.horizon, s.losses.exposed = horizon, slices.Delete(s.losses.exposed, 0, len(s.losses.exposed))
+	s.horizon, s.exposed = horizon, slices.Delete(s.exposed, 0, len(s.exposed))
 	for _, g := range s.groups {
 		g.counters, g.standing = s.Counters(g), standing{since: s.removed}
 		switch next := g.cursor.Next; {

@@ -237,6 +237,15 @@ func TestARestartDecodesOnlyTheIndexThatIsRead(t *testing.T) {
 	}
 }
 
+func TestAPackedIndexThatIsShortIsRefused(t *testing.T) {
+	var blocks, saved codec.Writer
+	encodeBlocks(&blocks, make([]Block, minPackedBlocks))
+	restorePacked{minPackedBlocks + 1, blocks.Buf}.encode(&saved)
+	if err := replayAll(New(), saved.Buf); err == nil {
+		t.Error("it was taken")
+	}
+}
+
 func TestSmallBlocksAreMerged(t *testing.T) {
 	x := &exercise{T: t, shelf: &shelf{random: rand.New(rand.NewPCG(1, 0))}, s: New()}
 	for range 2000 {
