@@ -81,20 +81,32 @@ func (e *Engine) publish(kind Kind, channel, message []byte, publisher *Client) 
 }
 
 func (t *topic) encode(w *resp.Writer, channel, message []byte) {
+	head := &t.heads[w.Proto-2]
+	if *head == nil {
+		*head = t.head(w.Proto)
+	}
+	if w.Buf = append(w.Buf, *head...); t.kind == Pattern {
+		w.Bulk(channel)
+	}
+	w.Bulk(message)
+}
+
+// head returns what all of a topic's messages begin with.
+func (t *topic) head(proto int) []byte {
+	w := resp.Writer{Proto: proto}
 	switch t.kind {
 	case Pattern:
 		w.Push(4)
-		w.Buf = append(w.Buf, "$8\r\npmessage\r\n"...)
-		w.String(t.name)
+		w.String("pmessage")
 	case Shard:
 		w.Push(3)
-		w.Buf = append(w.Buf, "$8\r\nsmessage\r\n"...)
+		w.String("smessage")
 	default:
 		w.Push(3)
-		w.Buf = append(w.Buf, "$7\r\nmessage\r\n"...)
+		w.String("message")
 	}
-	w.Bulk(channel)
-	w.Bulk(message)
+	w.String(t.name)
+	return w.Buf
 }
 
 // encodeShared encodes a message right after the topic's last, so that a run of

@@ -36,6 +36,7 @@ type topic struct {
 	name        string
 	kind        Kind
 	subscribers []*Client
+	heads       [2][]byte // for each version of the protocol, once needed
 
 	// This turn's messages, for each version of the protocol.
 	shared      [2][]byte

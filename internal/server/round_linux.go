@@ -18,6 +18,11 @@ const (
 	// Code that alternates with system calls finds the processor's caches cold.
 	readTogetherBytes = 8 << 10
 
+	// Waking a thread takes about this long, so the poller keeps looking for as
+	// long before it sleeps. Each time that is in vain it does so half as often.
+	linger    = 25 * time.Microsecond
+	maxMisses = 8
+
 	// Output that one client causes for others, such as a publisher for its
 	// subscribers, goes to this many of them between polls. Under load each then
 	// gets several rounds' worth in one write, but never more than the limit.
@@ -33,6 +38,9 @@ type round struct {
 	inputs    []engine.Input // in buffer
 	fed       int            // how many of them have been run
 	unflushed []engine.Conn  // oldest first
+
+	misses int // lingerings in vain, less those that paid
+	sleepy int // polls to go before the next
 }
 
 func newRound() round {
@@ -43,12 +51,8 @@ func (r *round) unfinished() bool { return len(r.ready) > 0 || r.fed < len(r.inp
 
 // serveRound serves the sockets that are ready. It reports false if the poller is closing.
 func (p *poller) serveRound(mayWait bool) bool {
-	timeoutMs := 0
-	if mayWait && len(p.unflushed) == 0 {
-		timeoutMs = -1
-	}
 	if !p.unfinished() {
-		p.ready = wait(p.epoll, p.events, timeoutMs)
+		p.ready = p.poll(mayWait && len(p.unflushed) == 0)
 	}
 	for began := p.now(); p.unfinished(); {
 		if p.fed == len(p.inputs) && !p.readSome() {
@@ -60,6 +64,26 @@ func (p *poller) serveRound(mayWait bool) bool {
 	}
 	p.flushSome()
 	return true
+}
+
+// poll lingers before it sleeps, for as long as that pays.
+func (p *poller) poll(mayWait bool) []unix.EpollEvent {
+	if !mayWait {
+		return wait(p.epoll, p.events, 0)
+	}
+	if p.sleepy > 0 {
+		p.sleepy--
+		return wait(p.epoll, p.events, -1)
+	}
+	for until := p.now() + linger; p.now() < until; {
+		if ready := wait(p.epoll, p.events, 0); len(ready) > 0 {
+			p.misses = max(p.misses-1, 0)
+			return ready
+		}
+	}
+	p.misses = min(p.misses+1, maxMisses)
+	p.sleepy = 1<<p.misses - 2
+	return wait(p.epoll, p.events, -1)
 }
 
 func (p *poller) readSome() (open bool) {

@@ -173,7 +173,9 @@ func (c Deliver) apply(s *Stream) {
 	g.cursor, consumer.SeenMs = c.Cursor, c.NowMs
 	g.counters.Delivered += int64(len(c.Refs))
 	for _, ref := range c.Refs {
-		g.unwait(ref.ID)
+		if g.waiting.size > 0 {
+			g.unwait(ref.ID)
+		}
 		if !c.NoAck {
 			g.put(ref.ID, Pending{Ordinal: ref.Ordinal, AtMs: c.NowMs, Deliveries: 1, Lane: ref.Lane, owner: consumer.owner})
 			consumer.ActiveMs = c.NowMs

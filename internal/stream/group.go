@@ -186,55 +186,62 @@ func (g *Group) addConsumer(name string) *Consumer {
 }
 
 // put adds or replaces a pending entry. A ticket of zero takes the next one.
+//
+// Here and below the entry is worked on in place. Copying one whole, just after
+// its fields were written, stalls the processor for as long as all the rest takes.
 func (g *Group) put(id ID, p Pending) {
 	if p.ticket == 0 {
 		p.ticket = max(g.tickets+1, 1)
 		g.tickets = p.ticket
 	}
 	g.tickets = max(g.tickets, p.ticket)
-	old, replaced := g.pending.set(id, p)
+	slot, replaced := g.pending.slot(id)
 	if replaced {
-		g.unindex(id, old)
+		g.unindex(id, slot)
 	}
-	if index, key := g.timeIndex(id, p); index != nil {
+	slot.Ordinal, slot.AtMs, slot.Deliveries, slot.Lane, slot.owner, slot.ticket = p.Ordinal, p.AtMs, p.Deliveries, p.Lane, p.owner, p.ticket
+	if index, key := g.timeIndex(id, slot); index != nil {
 		index.set(key, id)
 	}
-	if c := g.Owner(p); c != nil {
-		c.pending.set(id, struct{}{})
+	if p.owner != 0 {
+		g.owners[p.owner-1].pending.set(id, struct{}{})
 	}
 	g.occupy(p.Lane, +1)
 }
 
 // drop removes a pending entry.
 func (g *Group) drop(id ID) bool {
-	p, found := g.pending.remove(id)
-	if found {
-		g.unindex(id, p)
-		g.sweep.free(p.Ordinal)
-		if _, waits := g.waiting.get(id); !waits {
-			g.dropBody(id)
-		}
+	ci, i, found := g.pending.find(id)
+	if !found {
+		return false
 	}
-	return found
+	p := &g.pending.chunks[ci].items[i].value
+	g.unindex(id, p)
+	g.sweep.free(p.Ordinal)
+	g.pending.removeAt(ci, i)
+	if g.redriven.size > 0 && !g.Holds(id) {
+		g.dropBody(id)
+	}
+	return true
 }
 
-func (g *Group) unindex(id ID, p Pending) {
+func (g *Group) unindex(id ID, p *Pending) {
 	if index, key := g.timeIndex(id, p); index != nil {
 		index.remove(key)
 	}
-	if c := g.Owner(p); c != nil {
-		c.pending.remove(id)
+	if p.owner != 0 {
+		g.owners[p.owner-1].pending.remove(id)
 	}
 	g.occupy(p.Lane, -1)
 }
 
 // timeIndex returns the index that an entry belongs in, and its key there.
-func (g *Group) timeIndex(id ID, p Pending) (*idMap[ID], ID) {
+func (g *Group) timeIndex(id ID, p *Pending) (*idMap[ID], ID) {
 	key := ID{uint64(p.AtMs), uint64(p.ticket)}
 	switch {
-	case !p.Released():
+	case p.owner != 0:
 		return g.owned, key
-	case g.Exhausted(p):
+	case g.Exhausted(*p):
 		return &g.doomed, key
 	}
 	key.Ms += uint64(g.policy.backoffMs(id, p.Deliveries))
@@ -248,7 +255,7 @@ func (g *Group) reindex(withOwned bool) {
 		g.owned = new(idMap[ID])
 	}
 	for id, p := range g.pending.from(ID{}) {
-		if index, key := g.timeIndex(id, p); index != nil {
+		if index, key := g.timeIndex(id, &p); index != nil {
 			index.set(key, id)
 		}
 	}

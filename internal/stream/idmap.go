@@ -88,14 +88,18 @@ func (m *idMap[V]) own(ci int) *chunk[V] {
 	return m.chunks[ci]
 }
 
-// set stores a value, and returns the one it replaced.
-func (m *idMap[V]) set(id ID, value V) (old V, replaced bool) {
+func (m *idMap[V]) set(id ID, value V) {
+	slot, _ := m.slot(id)
+	*slot = value
+}
+
+// slot returns the place of an ID's value, good until the map next changes. A
+// new one must be filled.
+func (m *idMap[V]) slot(id ID) (_ *V, existed bool) {
 	ci, i, found := m.find(id)
 	switch {
 	case found:
-		it := &m.own(ci).items[i]
-		old, it.value = it.value, value
-		return old, true
+		return &m.own(ci).items[i].value, true
 	case ci < len(m.chunks):
 		if len(m.chunks[ci].items) >= chunkItems {
 			m.split(ci)
@@ -119,9 +123,9 @@ func (m *idMap[V]) set(id ID, value V) (old V, replaced bool) {
 	if i < n {
 		copy(c.items[i+1:], c.items[i:])
 	}
-	c.items[i] = item[V]{value, id}
+	c.items[i].id = id
 	m.size++
-	return old, false
+	return &c.items[i].value, false
 }
 
 func (m *idMap[V]) newChunk() *chunk[V] {
@@ -144,14 +148,20 @@ func (m *idMap[V]) split(ci int) {
 // remove deletes an item, and returns its value.
 func (m *idMap[V]) remove(id ID) (old V, found bool) {
 	ci, i, found := m.find(id)
-	if !found {
-		return old, false
+	if found {
+		old = m.chunks[ci].items[i].value
+		m.removeAt(ci, i)
 	}
+	return old, found
+}
+
+func (m *idMap[V]) removeAt(ci, i int) {
 	c := m.own(ci)
-	old = c.items[i].value
 	m.size--
 	if i < len(c.items)/2 {
-		copy(c.items[1:], c.items[:i])
+		if i > 0 {
+			copy(c.items[1:], c.items[:i])
+		}
 		c.items[0], c.items = item[V]{}, c.items[1:]
 	} else {
 		c.items = slices.Delete(c.items, i, i+1)
@@ -165,7 +175,6 @@ func (m *idMap[V]) remove(id ID) (old V, found bool) {
 		// Stragglers must not each pin a whole array.
 		c.move(make([]item[V], len(c.items)))
 	}
-	return old, true
 }
 
 // from iterates over the items at or after id. The map must not change meanwhile.

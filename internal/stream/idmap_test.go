@@ -41,7 +41,11 @@ func TestIDMapMatchesAMapAndSnapshotsStandStill(t *testing.T) {
 			var old int
 			var found bool
 			if adds {
-				old, found = m.set(id, step)
+				var slot *int
+				if slot, found = m.slot(id); found {
+					old = *slot
+				}
+				*slot = step
 				model[id] = step
 			} else {
 				old, found = m.remove(id)
