@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -61,26 +62,17 @@ type payloadCodec[T any] struct {
 	unmarshal func([]byte, *T) error
 }
 
-func (c payloadCodec[T]) Encode(value T) (Fields, error) { return withPayload(c.marshal(value)) }
-
-func (c payloadCodec[T]) Decode(entry Fields, value *T) error {
-	data, err := entry.payload()
-	if err != nil {
-		return err
-	}
-	return c.unmarshal(data, value)
-}
-
-func withPayload(data []byte, err error) (Fields, error) {
+func (c payloadCodec[T]) Encode(value T) (Fields, error) {
+	data, err := c.marshal(value)
 	return Fields{{payloadField, string(data)}}, err
 }
 
-func (f Fields) payload() ([]byte, error) {
-	i := f.index(payloadField)
+func (c payloadCodec[T]) Decode(fields Fields, value *T) error {
+	i := fields.index(payloadField)
 	if i < 0 {
-		return nil, fmt.Errorf("the entry has no %q field", payloadField)
+		return fmt.Errorf("the entry has no %q field", payloadField)
 	}
-	return []byte(f[i].Value), nil
+	return c.unmarshal([]byte(fields[i].Value), value)
 }
 
 type fieldsCodec struct{}
@@ -99,5 +91,8 @@ func (t Topic[T]) codec() Codec[T] {
 	if codec, ok := any(fieldsCodec{}).(Codec[T]); ok {
 		return codec
 	}
-	return jsonCodec[T]{}
+	return PayloadCodec(
+		func(value T) ([]byte, error) { return json.Marshal(value) },
+		func(data []byte, value *T) error { return json.Unmarshal(data, value) },
+	)
 }
