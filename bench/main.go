@@ -81,7 +81,7 @@ func parseFlags() (options, error) {
 	flag.Float64Var(&o.scale, "scale", 1, "compare the cost of an operation at each row's size and at this `multiple` of it")
 	flag.DurationVar(&o.soak, "soak", 0, "put Weir under mixed load for this `long`, and fail if anything keeps growing or is lost")
 	flag.BoolVar(&o.atRest, "rest", false, "measure memory, restart time and disk use instead of speed")
-	flag.IntVar(&o.restarts, "restarts", 5, "with -rest: kills and restarts in each sample")
+	flag.IntVar(&o.restarts, "restarts", 3, "with -rest: kills and restarts in each sample, with a log and without")
 	flag.IntVar(&o.entries, "entries", 10_000_000, "with -rest: entries in the one-stream row")
 	flag.IntVar(&o.largeEntries, "large-entries", 100_000_000, "with -rest: entries in the large-stream row, which only Weir runs")
 	flag.IntVar(&o.streams, "streams", 1_000_000, "with -rest: streams in the many-streams row")

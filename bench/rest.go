@@ -13,32 +13,46 @@ import (
 // Positions in the sample of an at-rest row.
 const (
 	peakMB = iota
-	firstReadyMs
-	medianReadyMs
+	readyMs
+	readyWithoutLogMs
 	diskMB
 )
 
 func megabytes(bytes int) float64 { return float64(bytes) / 1e6 }
 
-// atRest loads n commands, kills and restarts the server several times, and
-// lets its files settle. Peak memory is that of the first life.
-func (t *trial) atRest(s *script, n int, count func() int) sample {
+// loggedEntries come between a checkpoint and a kill. They make about half of
+// Weir's interval between checkpoints, which is what a crash finds on average.
+const loggedEntries = 100_000
+
+// atRest loads n commands, lets the server's files settle, and then kills and
+// restarts it several times. Peak memory is that of the load.
+func (t *trial) atRest(s *script, n int, count func() int) (result sample) {
 	t.load(s, n)
 	t.awaitCheckpoint()
-	peak := t.server.peakBytes()
+	result[peakMB] = megabytes(t.server.peakBytes())
+	t.checkpoint()
+	result[diskMB] = megabytes(t.settledDiskBytes())
 
-	ready := make([]float64, t.restarts)
-	for i := range ready {
+	restart := func() float64 {
 		t.server.stop(syscall.SIGKILL)
 		runtime.GC() // so that none runs on the clock
 		start := time.Now()
 		check(t.server.start())
-		ready[i] = time.Since(start).Seconds() * 1000
+		ms := time.Since(start).Seconds() * 1000
 		t.admin = t.dial()
 		verify("entries after the restart", count(), n)
+		return ms
 	}
-	t.checkpoint()
-	return sample{peakMB: megabytes(peak), firstReadyMs: ready[0], medianReadyMs: middle(ready), diskMB: megabytes(t.settledDiskBytes())}
+	var with, without []float64
+	for more := min(loggedEntries, n); len(with) < t.restarts; t.checkpoint() {
+		without = append(without, restart())
+		s.next.Store(0)
+		t.load(s, more)
+		n += more
+		with = append(with, restart())
+	}
+	result[readyMs], result[readyWithoutLogMs] = middle(with), middle(without)
+	return result
 }
 
 // settledDiskBytes waits until the size of the server's files stops changing.

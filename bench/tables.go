@@ -182,7 +182,7 @@ func (b *bench) latencyTable() {
 }
 
 func (b *bench) restTable() {
-	b.figuresTable(fmt.Sprintf("Peak resident MB / ms until ready after SIGKILL, the first time / the same, median of %d times / MB on disk once settled.\n"+
+	b.figuresTable(fmt.Sprintf("Peak resident MB / ms until ready after SIGKILL with a log, median of %d / the same with none / MB on disk once settled.\n"+
 		"One stream: %d entries. Large: %d. Many streams: %d. JSON: %d.", b.restarts, b.entries, b.largeEntries, b.streams, b.jsonEntries), 4, b.selected(restRows))
 }
 
