@@ -10,7 +10,7 @@ import (
 // Blocks that lie side by side for at least this long are read in one go, past
 // the page cache: filling it costs more than the read, and a scan gains nothing.
 const (
-	minStretchBytes = 256 << 10
+	minStretchBytes = 64 << 10
 	maxStretchBytes = 1 << 20
 )
 
