@@ -4,13 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
+	"github.com/weir/weir/internal/rawjson"
 )
 
 // maxMessageBytes is the most that a server takes in one request by default.
@@ -89,29 +88,16 @@ func parseObject(line []byte) ([]string, error) {
 	if line[0] != '{' {
 		return nil, fmt.Errorf(`starts with %.10q: want one JSON object a line, such as {"type":"shipped"}`, line)
 	}
-	if !validJSON(line) {
-		return nil, fmt.Errorf("is not one whole JSON object: %w", json.Unmarshal(line, new(json.RawMessage)))
+	object, err := rawjson.Parse(string(line))
+	if err != nil {
+		return nil, fmt.Errorf("is not one whole JSON object: %w", err)
 	}
 	flat := make([]string, 0, 8)
-	// gjson.Parse would scan the line once more, only to find its end.
-	gjson.Result{Type: gjson.JSON, Raw: string(line)}.ForEach(func(name, value gjson.Result) bool {
-		if value.Type != gjson.String {
-			value.Str = value.Raw
-		}
-		flat = append(flat, name.Str, value.Str)
-		return true
-	})
+	for name, value := range object.ForEach {
+		flat = append(flat, name.Str, rawjson.Text(value))
+	}
 	if len(flat) == 0 {
 		return nil, errors.New("is an empty object, and an entry needs a field")
 	}
 	return flat, nil
-}
-
-// validJSON takes the faster check where the line is too short to nest deeply.
-// That one recurses without limit, while package json stops at 10,000 levels.
-func validJSON(line []byte) bool {
-	if len(line) <= 10_000 {
-		return gjson.ValidBytes(line)
-	}
-	return json.Valid(line)
 }

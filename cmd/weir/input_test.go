@@ -27,6 +27,7 @@ func TestReadJSONLines(t *testing.T) {
 		"{\"a\":1}\n[1]":                         "[[a 1]] line 2 starts with \"[1]\"",
 		`{"a":1,}`:                               "[] line 1 is not one whole JSON object: invalid character '}'",
 		`{"a":1}{"a":2}`:                         "[] line 1 is not one whole JSON object",
+		`{"a":"\ud83d"}`:                         `[] line 1 is not one whole JSON object: \ud83d is half`,
 		"{}":                                     "[] line 1 is an empty object",
 		"{\"a\":\"\xe9\"}":                       "[] line 1 is not UTF-8",
 		`{"a":` + strings.Repeat("[", 1<<20):     "[] line 1 is not one whole JSON object",

@@ -1,16 +1,16 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/base64"
 	"errors"
-	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 
 	"github.com/weir/weir/internal/follow"
+	"github.com/weir/weir/internal/rawjson"
 )
 
 // Fields are ordered pairs of byte strings, which a JSON object cannot always
@@ -29,8 +29,8 @@ const (
 // appendText appends s as JSON. The result never holds a line break, so it
 // cannot end an event.
 func appendText(b []byte, s string) []byte {
-	if quoted, err := jsontext.AppendQuote(b, s); err == nil {
-		return quoted
+	if utf8.ValidString(s) {
+		return rawjson.AppendString(b, s)
 	}
 	b = append(b, `{"`+base64Name+`":"`...)
 	return append(base64.StdEncoding.AppendEncode(b, []byte(s)), `"}`...)
@@ -72,28 +72,48 @@ type newEntries struct {
 }
 
 // parseEntries reads a JSON object, or an array of them.
-func parseEntries(body []byte) (newEntries, error) {
-	d := newDecoder(body)
-	entries := newEntries{many: d.PeekKind() == '['}
-	add := func() error {
-		if len(entries.list) == maxEntriesPerAppend {
-			return tooLarge("one append takes at most %d entries", maxEntriesPerAppend)
-		}
-		fields, err := readEntry(d)
-		entries.list = append(entries.list, fields)
-		return err
-	}
-	var err error
-	if entries.many {
-		err = readEach(d, '[', add)
-	} else {
-		err = add()
-	}
+func parseEntries(body string) (newEntries, error) {
+	value, err := parseJSON(body)
 	if err != nil {
-		return entries, asBadJSON(err)
+		return newEntries{}, err
 	}
-	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
-		return entries, badRequest("the body goes on after its JSON value: put several entries in one array")
+	return readEntries(value)
+}
+
+func parseJSON(text string) (gjson.Result, error) {
+	value, err := rawjson.Parse(text)
+	switch {
+	case err == nil:
+		return value, nil
+	case errors.Is(err, rawjson.ErrEmpty):
+		return value, badRequest("want a JSON object, got nothing")
+	case errors.Is(err, rawjson.ErrTrailing):
+		return value, badRequest("the body goes on after its JSON value: put several entries in one array")
+	}
+	return value, badRequest("invalid JSON: %v", err)
+}
+
+func readEntries(value gjson.Result) (newEntries, error) {
+	if value.IsObject() {
+		fields, err := readEntry(value)
+		return newEntries{list: [][]string{fields}}, err
+	}
+	if !value.IsArray() {
+		return newEntries{}, badRequest("want a JSON object, or an array of them")
+	}
+	entries := newEntries{many: true}
+	for _, element := range value.ForEach {
+		switch n := len(entries.list); {
+		case n == maxEntriesPerAppend:
+			return entries, tooLarge("one append takes at most %d entries", maxEntriesPerAppend)
+		case !element.IsObject():
+			return entries, badRequest(`want a JSON object at "/%d"`, n)
+		}
+		fields, err := readEntry(element)
+		if err != nil {
+			return entries, err
+		}
+		entries.list = append(entries.list, fields)
 	}
 	if len(entries.list) == 0 {
 		return entries, badRequest("the array has no entries")
@@ -101,98 +121,64 @@ func parseEntries(body []byte) (newEntries, error) {
 	return entries, nil
 }
 
-func asBadJSON(err error) *problem {
-	if p, ok := errors.AsType[*problem](err); ok {
-		return p
-	}
-	if errors.Is(err, io.EOF) {
-		return badRequest("want a JSON object, got nothing")
-	}
-	return badRequest("invalid JSON: %v", err)
-}
-
-// newDecoder reads from data in place, which the library does for a bytes.Buffer.
-func newDecoder(data []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
-}
-
-// readEach reads an object or an array, calling member until it ends.
-func readEach(d *jsontext.Decoder, kind jsontext.Kind, member func() error) error {
-	token, err := d.ReadToken()
-	if err != nil {
-		return err
-	}
-	if token.Kind() != kind {
-		return badRequest("want a JSON %s at %q", map[jsontext.Kind]string{'{': "object", '[': "array"}[kind], d.StackPointer())
-	}
-	for k := d.PeekKind(); k != '}' && k != ']'; k = d.PeekKind() {
-		if err := member(); err != nil {
-			return err
+func readEntry(object gjson.Result) (fields []string, err error) {
+	fields = make([]string, 0, 4)
+	for name, value := range object.ForEach {
+		if name.Str == pairsName && value.IsArray() {
+			fields, err = readPairs(fields, value)
+		} else if fields, err = readText(fields, name); err == nil {
+			fields, err = readText(fields, value)
 		}
-	}
-	_, err = d.ReadToken()
-	return err
-}
-
-func readEntry(d *jsontext.Decoder) (fields []string, err error) {
-	text := func() error {
-		if len(fields) == 2*maxFieldsPerEntry {
-			return tooLarge("an entry takes at most %d fields", maxFieldsPerEntry)
-		}
-		raw, err := d.ReadValue()
 		if err != nil {
-			return err
+			return nil, err
 		}
-		s, err := parseText(raw)
-		fields = append(fields, s)
-		return err
 	}
-	pair := func() error {
+	if len(fields) == 0 {
+		return nil, badRequest("an entry needs at least one field")
+	}
+	return fields, nil
+}
+
+func readPairs(fields []string, pairs gjson.Result) (_ []string, err error) {
+	for _, pair := range pairs.ForEach {
 		before := len(fields)
-		err := readEach(d, '[', text)
-		if err == nil && len(fields) != before+2 {
-			return badRequest("each element of %s must be [name, value]", pairsName)
+		for _, text := range pair.ForEach {
+			if fields, err = readText(fields, text); err != nil {
+				return nil, err
+			}
 		}
-		return err
+		if !pair.IsArray() || len(fields) != before+2 {
+			return nil, badRequest("each element of %s must be [name, value]", pairsName)
+		}
 	}
-	err = readEach(d, '{', func() error {
-		if err := text(); err != nil {
-			return err
-		}
-		if name := len(fields) - 1; fields[name] == pairsName && d.PeekKind() == '[' {
-			fields = fields[:name]
-			return readEach(d, '[', pair)
-		}
-		return text()
-	})
-	if err == nil && len(fields) == 0 {
-		err = badRequest("an entry needs at least one field")
+	return fields, nil
+}
+
+// readText adds a name or a value to an entry.
+func readText(fields []string, value gjson.Result) ([]string, error) {
+	if len(fields) == 2*maxFieldsPerEntry {
+		return nil, tooLarge("an entry takes at most %d fields", maxFieldsPerEntry)
 	}
-	return fields, err
+	text, err := parseText(value)
+	return append(fields, text), err
 }
 
 // parseText returns the bytes that a JSON value stands for. Anything but a
 // string or the escape is kept as written, so a number keeps every digit.
-func parseText(raw jsontext.Value) (string, error) {
-	if raw.Kind() == '"' {
-		s, err := jsontext.AppendUnquote(nil, raw)
-		return string(s), err
+func parseText(value gjson.Result) (string, error) {
+	if !value.IsObject() || !strings.Contains(value.Raw, base64Name) {
+		return rawjson.Text(value), nil
 	}
-	if raw.Kind() != '{' || !bytes.Contains(raw, []byte(base64Name)) {
-		return string(raw), nil
+	var encoded gjson.Result
+	members := 0
+	for name, member := range value.ForEach {
+		if members++; members == 1 && name.Str != base64Name {
+			return value.Raw, nil
+		}
+		encoded = member
 	}
-	d := newDecoder(raw)
-	next := func() (jsontext.Kind, string) {
-		token, _ := d.ReadToken() // raw is valid JSON, and past its end the kind is invalid
-		return token.Kind(), token.String()
-	}
-	next()
-	if _, name := next(); name != base64Name {
-		return string(raw), nil
-	}
-	kind, encoded := next()
-	decoded, err := base64.StdEncoding.DecodeString(encoded)
-	if end, _ := next(); kind != '"' || end != '}' || err != nil {
+	decoded, err := base64.StdEncoding.DecodeString(encoded.Str)
+	if members != 1 || encoded.Type != gjson.String || err != nil {
 		return "", badRequest("%s must stand alone and hold standard, padded base64", base64Name)
 	}
 	return string(decoded), nil

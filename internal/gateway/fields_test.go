@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +24,7 @@ func TestParseEntries(t *testing.T) {
 		`{"$pairs":[[{"$base64":"/w=="},"a"],["b",2]],"c":"d"}`: {"\xff", "a", "b", "2", "c", "d"},
 		`{"$pairs":"plain"}`:                                    {"$pairs", "plain"},
 	} {
-		got, err := parseEntries([]byte(body))
+		got, err := parseEntries(body)
 		if err != nil || got.many || len(got.list) != 1 || !slices.Equal(got.list[0], want) {
 			t.Errorf("%s: got %q, %v; want %q", body, got.list, err, want)
 		}
@@ -51,7 +52,7 @@ func TestParseEntriesRefuses(t *testing.T) {
 		`[` + strings.Repeat(`{"a":1},`, maxEntriesPerAppend) + `{"a":1}]`: "at most 1000 entries",
 		`{` + strings.Repeat(`"a":1,`, maxFieldsPerEntry) + `"a":1}`:       "at most 1000 fields",
 	} {
-		if _, err := parseEntries([]byte(body)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseEntries(body); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %.200v, want an error with %q", body, err, want)
 		}
 	}
@@ -67,7 +68,7 @@ func checkRoundTrip(t interface{ Fatalf(string, ...any) }, flat []string) {
 	if !json.Valid(encoded) || encoded[0] != '{' || bytes.ContainsAny(encoded, "\r\n") {
 		t.Fatalf("%q is not a JSON object on one line", encoded)
 	}
-	if got, err := parseEntries(encoded); err != nil || !slices.Equal(got.list[0], flat) {
+	if got, err := parseEntries(string(encoded)); err != nil || !slices.Equal(got.list[0], flat) {
 		t.Fatalf("%q became %s, then %q, %v", flat, encoded, got.list, err)
 	}
 }
@@ -86,7 +87,7 @@ func TestFieldsSurviveBothWays(t *testing.T) {
 func FuzzParseEntries(f *testing.F) {
 	f.Add(`[{"a":"b","a":1e9},{"$pairs":[[{"$base64":"/w=="},{"x":[]}]]}]`)
 	f.Fuzz(func(t *testing.T, body string) {
-		entries, err := parseEntries([]byte(body))
+		entries, err := parseEntries(body)
 		if err != nil {
 			return
 		}
@@ -95,6 +96,34 @@ func FuzzParseEntries(f *testing.F) {
 		}
 		for _, flat := range entries.list {
 			checkRoundTrip(t, flat)
+		}
+	})
+}
+
+func TestParseSocketRequest(t *testing.T) {
+	for message, want := range map[string]string{
+		`{"op":"publish","ref":"r","channel":7,"message":"","after":null}`: "r|publish channel message|<nil>",
+		`{"op":"x","op":"append","stream":"s","fields":null}`:              "|append stream fields|<nil>",
+		`{"Op":"subscribe","ref":"r"}`:                                     `r||unknown member "Op"`,
+		`{"after":5,"ref":"r"}`:                                            "r||after must be a string",
+		`{"fields":{"a":"\ud83d"},"ref":"r"}`:                              `r||invalid JSON: \ud83d is half`,
+		"{\"ref\":\"\xff\"}":                                               "||invalid JSON: invalid UTF-8",
+		`{"ref":"` + strings.Repeat("r", maxRefBytes+1) + `"}`:             "||ref takes at most",
+		`{"ref":"r","fields":` + strings.Repeat("[", 1<<20):                "r||invalid JSON",
+		`[]`: "||want a JSON object",
+	} {
+		r, err := parseSocketRequest(message)
+		if got := fmt.Sprintf("%s|%s|%v", r.ref, r.shape(), err); !strings.HasPrefix(got, want) {
+			t.Errorf("%.60q gave %s; want %s", message, got, want)
+		}
+	}
+}
+
+func FuzzParseSocketRequest(f *testing.F) {
+	f.Add(`{"op":"append","ref":"1","stream":{"$base64":"/w=="},"fields":[{"a":1}]}`)
+	f.Fuzz(func(t *testing.T, message string) {
+		if _, err := parseSocketRequest(message); err == nil && !json.Valid([]byte(message)) {
+			t.Fatalf("accepted %q", message)
 		}
 	})
 }

@@ -148,7 +148,7 @@ func serveAppend(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	entries, err := parseEntries(body)
+	entries, err := parseEntries(string(body))
 	if err != nil {
 		return err
 	}

@@ -10,58 +10,15 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/weir/weir/internal/follow"
 )
 
 const (
 	maxSubscriptions = 256
-	maxRefBytes      = 255
 	// Close codes from 4000 are the application's own; this one echoes 401.
 	statusTokenExpired websocket.StatusCode = 4401
 )
-
-// socketRequest is a message from the client.
-type socketRequest struct {
-	Op             string         `json:"op"`
-	Ref            string         `json:"ref"`
-	Stream         *text          `json:"stream"`
-	Channel        *text          `json:"channel"`
-	Pattern        *text          `json:"pattern"`
-	After          *string        `json:"after"`
-	Fields         jsontext.Value `json:"fields"`
-	IdempotencyKey *string        `json:"idempotencyKey"`
-	Message        *text          `json:"message"`
-}
-
-// text is any bytes, written in JSON as a field's value is.
-type text string
-
-func (t *text) UnmarshalJSON(raw []byte) error {
-	s, err := parseText(raw)
-	*t = text(s)
-	return err
-}
-
-// shape names the op and the members that came with it, so that a member the
-// op would ignore is an error.
-func (r *socketRequest) shape() string {
-	shape := r.Op
-	for _, member := range []struct {
-		name    string
-		present bool
-	}{
-		{"stream", r.Stream != nil}, {"channel", r.Channel != nil}, {"pattern", r.Pattern != nil}, {"after", r.After != nil},
-		{"fields", r.Fields != nil}, {"idempotencyKey", r.IdempotencyKey != nil}, {"message", r.Message != nil},
-	} {
-		if member.present {
-			shape += " " + member.name
-		}
-	}
-	return shape
-}
 
 // socket is one WebSocket. One goroutine serves its requests in order, and one
 // relays each subscription.
@@ -103,7 +60,7 @@ func serveSocket(w http.ResponseWriter, r *request) error {
 			return nil //nolint:nilerr // The connection is over, however that came about.
 		}
 		if ctx.Err() == nil {
-			s.serve(message)
+			s.serve(string(message))
 		}
 	}
 }
@@ -151,68 +108,62 @@ func (s *socket) send(kind, ref string, members func([]byte) []byte) error {
 	}, s.write)
 }
 
-func (s *socket) serve(message []byte) {
-	var r socketRequest
-	err := json.Unmarshal(message, &r, json.RejectUnknownMembers(true), jsontext.AllowDuplicateNames(true))
-	switch {
-	case err != nil:
-		err = asBadJSON(err)
-	case len(r.Ref) > maxRefBytes:
-		r.Ref, err = "", badRequest("ref takes at most %d bytes", maxRefBytes)
-	default:
+func (s *socket) serve(message string) {
+	r, err := parseSocketRequest(message)
+	if err == nil {
 		err = s.dispatch(&r)
 	}
 	if err != nil {
-		_ = s.send("error", r.Ref, explain(err).appendJSON)
+		_ = s.send("error", r.ref, explain(err).appendJSON)
 	}
 }
 
 func (s *socket) dispatch(r *socketRequest) error {
 	switch r.shape() {
 	case "subscribe stream", "subscribe stream after":
-		start := streamStart{key: string(*r.Stream)}
-		if r.After != nil {
-			if start.cursor = *r.After; start.cursor == "" {
+		start := streamStart{key: *r.stream}
+		if r.after != nil {
+			if start.cursor = *r.after; start.cursor == "" {
 				return badRequest("after is empty: leave it out to start from now")
 			}
 		}
-		return s.subscribe(r.Ref, func() (source, error) { return s.caller.followStream(s.ctx, start) })
+		return s.subscribe(r.ref, func() (source, error) { return s.caller.followStream(s.ctx, start) })
 	case "subscribe channel":
-		return s.subscribe(r.Ref, func() (source, error) { return s.caller.followChannel(follow.Topic{Name: string(*r.Channel)}) })
+		return s.subscribe(r.ref, func() (source, error) { return s.caller.followChannel(follow.Topic{Name: *r.channel}) })
 	case "subscribe pattern":
-		return s.subscribe(r.Ref, func() (source, error) {
-			return s.caller.followChannel(follow.Topic{Name: string(*r.Pattern), Pattern: true})
+		return s.subscribe(r.ref, func() (source, error) {
+			return s.caller.followChannel(follow.Topic{Name: *r.pattern, Pattern: true})
 		})
 	case "unsubscribe":
-		return s.unsubscribe(r.Ref)
+		return s.unsubscribe(r.ref)
 	case "append stream fields":
 		return s.append(r, "")
 	case "append stream fields idempotencyKey":
-		if *r.IdempotencyKey == "" {
+		if *r.idempotencyKey == "" {
 			return badRequest("idempotencyKey is empty")
 		}
-		return s.append(r, *r.IdempotencyKey)
+		return s.append(r, *r.idempotencyKey)
 	case "publish channel message":
-		receivers, err := s.caller.publish(s.caller.gateway.alive, string(*r.Channel), string(*r.Message))
+		receivers, err := s.caller.publish(s.caller.gateway.alive, *r.channel, *r.message)
 		if err != nil {
 			return err
 		}
-		return s.send("ok", r.Ref, func(b []byte) []byte { return fmt.Appendf(b, `"receivers":%d`, receivers) })
+		return s.send("ok", r.ref, func(b []byte) []byte { return fmt.Appendf(b, `"receivers":%d`, receivers) })
 	}
 	return badRequest("no request is %.100q: want subscribe (stream [after], channel or pattern), unsubscribe, "+
 		"append (stream, fields [idempotencyKey]) or publish (channel, message)", r.shape())
 }
 
 func (s *socket) append(r *socketRequest, idempotencyKey string) error {
-	entries, err := parseEntries(r.Fields)
+	entries, err := readEntries(r.fields)
 	if err != nil {
 		return err
 	}
-	done, err := s.caller.append(s.caller.gateway.alive, string(*r.Stream), entries.list, idempotencyKey)
+	done, err := s.caller.append(s.caller.gateway.alive, *r.stream, entries.list, idempotencyKey)
 	if err != nil {
 		return err
 	}
-	return s.send("ok", r.Ref, func(b []byte) []byte {
+	return s.send("ok", r.ref, func(b []byte) []byte {
 		if done.replayed {
 			b = append(b, `"replayed":true,`...)
 		}
