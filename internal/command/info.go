@@ -209,6 +209,7 @@ func (r *report) weir() {
 	r.int64("log_bytes_since_checkpoint", r.status.BytesSinceCheckpoint)
 	r.int64("checkpoints", s.Checkpoints)
 	r.int64("cache_bytes", r.status.CacheBytes)
+	r.int64("scratch_bytes", r.status.ScratchBytes)
 	r.int64("block_reads", s.BlockReads)
 	r.int64("entries_added", s.EntriesAdded)
 	r.int64("entries_delivered", s.EntriesDelivered)

@@ -40,10 +40,9 @@ func (o *options) id() stream.ID {
 	return id
 }
 
-// bound consumes one end of a range: an ID, "-", "+", or "(" and an ID to
+// bound reads one end of a range: an ID, "-", "+", or "(" and an ID to
 // leave out.
-func (o *options) bound(isEnd bool) stream.ID {
-	arg := o.next()
+func (o *options) bound(arg []byte, isEnd bool) stream.ID {
 	switch string(arg) {
 	case "-":
 		return stream.ID{}

@@ -151,7 +151,7 @@ func parseAutoclaim(c *engine.Call) (cl claiming, start stream.ID, count int, er
 	const badCount = engine.Error("ERR COUNT must be > 0")
 	o := options{args: c.Args[4:]}
 	cl = claiming{minIdleMs: o.intOr(engine.Error("ERR Invalid min-idle-time argument for XAUTOCLAIM")), atMs: c.NowMs(), retryCount: -1}
-	start, count = o.bound(false), 100
+	start, count = o.bound(o.next(), false), 100
 	for o.more() {
 		switch {
 		case o.take("COUNT", 1):

@@ -150,7 +150,7 @@ func xpending(c *engine.Call) error {
 	}
 	count, err := parseInt(o.args[2])
 	o.fail(err)
-	start, end := o.bound(false), o.bound(true)
+	start, end := o.bound(o.next(), false), o.bound(o.next(), true)
 	if o.err != nil {
 		return o.err
 	}

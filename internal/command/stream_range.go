@@ -24,8 +24,8 @@ func xrange(c *engine.Call) error { return readRange(c, c.Args[2], c.Args[3], fa
 func xrevrange(c *engine.Call) error { return readRange(c, c.Args[3], c.Args[2], true) }
 
 func readRange(c *engine.Call, startArg, endArg []byte, backward bool) error {
-	o := options{args: [][]byte{startArg, endArg}}
-	start, end, count := o.bound(false), o.bound(true), int64(math.MaxInt)
+	var o options
+	start, end, count := o.bound(startArg, false), o.bound(endArg, true), int64(math.MaxInt)
 	if o.err != nil {
 		return o.err
 	}

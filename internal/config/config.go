@@ -51,6 +51,7 @@ type Config struct {
 	MaxDisk         int64
 	DiskReserve     int64
 	CacheBytes      int64
+	ScratchBytes    int64
 	CheckpointBytes int64
 
 	Databases         int

@@ -118,7 +118,7 @@ func (e *Engine) startCheckpoint(c *Commit) {
 		},
 		Cache: func(at stream.Location, p *stream.Page) {
 			if p.Bytes >= minCachedBytes {
-				e.cache.Put(at, p, e.config.CacheBytes)
+				e.cache.Put(at, p)
 			}
 		},
 	}

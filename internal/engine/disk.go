@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/weir/weir/internal/acl"
 )
@@ -17,6 +18,7 @@ const (
 type disk struct {
 	space      space
 	spentBytes int64 // logged since space was measured
+	spareBytes int64 // before data would be refused
 	measuredMs int64
 	measuring  bool
 	full       error // why data is being refused, or nil
@@ -74,13 +76,22 @@ func (e *Engine) judgeSpace() {
 	if e.checkpointing {
 		owed += e.savingBytes
 	}
+	limit, reserve := e.config.MaxDisk, e.config.DiskReserve
+	belowLimit, aboveReserve := int64(math.MaxInt64), int64(math.MaxInt64)
+	if limit > 0 {
+		belowLimit = limit - e.store.UsedBytes() - owed
+	}
+	if e.space.err == nil {
+		aboveReserve = e.space.freeBytes - e.spentBytes - owed - e.store.CheckpointBytes() - reserve
+	}
+	e.spareBytes = min(belowLimit, aboveReserve)
 	var cause error
-	switch limit, reserve := e.config.MaxDisk, e.config.DiskReserve; {
+	switch {
 	case e.stats.LastSaveError != nil:
 		cause = fmt.Errorf("the last checkpoint failed (%w)", e.stats.LastSaveError)
-	case limit > 0 && e.store.UsedBytes()+owed >= limit:
+	case belowLimit <= 0:
 		cause = fmt.Errorf("the data has reached max-disk (%d bytes)", limit)
-	case e.space.err == nil && e.space.freeBytes-e.spentBytes-owed-e.store.CheckpointBytes() < reserve:
+	case aboveReserve < 0:
 		cause = fmt.Errorf("free space is below disk-reserve (%d bytes)", reserve)
 	}
 	if cause != nil && e.full == nil {

@@ -61,8 +61,6 @@ type Engine struct {
 	config       config.Config
 	keys         *keyspace.Keyspace
 	cache        storage.Cache[*stream.Page]
-	outlines     storage.Cache[*stream.Outline]
-	excerpts     [16 << 10]byte // the current call's first few
 	flights      map[stream.Location]*flight
 	aheadFlights int
 	users        *acl.Users
@@ -93,6 +91,7 @@ type Engine struct {
 	committer
 	checkpointer
 	disk
+	excerpter
 	blocking
 	broker
 	observers
@@ -134,6 +133,7 @@ func NewMember(o Options, m Member) *Engine {
 	e.commitDone.L = &e.mu
 	e.runID = fmt.Sprintf("%016x%016x%08x", e.random.Uint64(), e.random.Uint64(), e.random.Uint32())
 	e.tracker = newTracker()
+	e.cache.MaxBytes, e.outlines.MaxBytes, e.decoded = o.Config.CacheBytes, o.Config.CacheBytes, e.store.NewScratch()
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))
@@ -281,6 +281,7 @@ func (e *Engine) stop() {
 		e.stopped = true
 		e.hurry.Store(true)
 		close(e.done)
+		e.dropScratch()
 		if e.cluster != nil {
 			e.cluster.Wake()
 		}

@@ -79,11 +79,9 @@ type rangeSource struct {
 	renderer stream.Renderer
 }
 
-func (r *rangeSource) Load(b *stream.Block, _ stream.Run) (*stream.Page, error) {
+func (r *rangeSource) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) {
 	return r.store.ReadBlock(b)
 }
-
-func (r *rangeSource) Outline(*stream.Block) *stream.Outline { return nil }
 
 func (r *rangeSource) Close() { r.unpin() }
 

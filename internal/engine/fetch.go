@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/weir/weir/internal/stream"
@@ -10,6 +9,14 @@ import (
 
 // maxReads is how many reads from disk run at once.
 const maxReads = 8
+
+// wanted is the blocks that a command is waiting for.
+type wanted map[stream.Location]want
+
+type want struct {
+	block     stream.Block
+	scattered bool // it is worth an outline
+}
 
 // flight is a read from disk that is under way.
 type flight struct {
@@ -19,15 +26,19 @@ type flight struct {
 // fetch reads blocks in the background, adds them to *into, and calls then. If
 // one of them is already being read, it waits for that read instead; the
 // command then asks again for whatever it still lacks.
-func (e *Engine) fetch(wanted map[stream.Location]stream.Block, into *map[stream.Location]*stream.Page, then func(error)) {
-	blocks := slices.SortedFunc(maps.Values(wanted), func(a, b stream.Block) int { return cmp.Compare(a.Start, b.Start) })
+func (e *Engine) fetch(wanted wanted, into *map[stream.Location]*stream.Page, then func(error)) {
+	blocks := make([]stream.Block, 0, len(wanted))
+	for _, w := range wanted {
+		blocks = append(blocks, w.block)
+	}
+	slices.SortFunc(blocks, func(a, b stream.Block) int { return cmp.Compare(a.Start, b.Start) })
 	var f *flight
 	for i := 0; i < len(blocks) && f == nil; i++ {
 		f = e.flights[blocks[i].Location]
 	}
 	shared := f != nil
 	if !shared {
-		f = e.startFlight(blocks)
+		f = e.startFlight(blocks, wanted)
 	}
 	f.waiting = append(f.waiting, func(pages []*stream.Page, err error) {
 		if *into == nil {
@@ -45,7 +56,7 @@ func (e *Engine) fetch(wanted map[stream.Location]stream.Block, into *map[stream
 	})
 }
 
-func (e *Engine) startFlight(blocks []stream.Block) *flight {
+func (e *Engine) startFlight(blocks []stream.Block, wanted wanted) *flight {
 	f := &flight{}
 	for i := range blocks {
 		e.flights[blocks[i].Location] = f
@@ -54,15 +65,25 @@ func (e *Engine) startFlight(blocks []stream.Block) *flight {
 		for i := 0; i < len(blocks) && yield(blocks[i].Segment); i++ {
 		}
 	})
+	outline := e.outliner()
 	e.background(func() func() {
 		pages, err := e.readBlocks(blocks)
 		unpin()
+		var outlines []func()
+		for _, p := range pages {
+			if wanted[p.Location].scattered {
+				outlines = append(outlines, outline(p))
+			}
+		}
 		return func() {
+			for _, keep := range outlines {
+				keep()
+			}
 			for i := range blocks {
 				delete(e.flights, blocks[i].Location)
 			}
 			for _, p := range pages {
-				e.cache.Put(p.Location, p, e.config.CacheBytes)
+				e.cache.Put(p.Location, p)
 			}
 			if e.stats.BlockReads += int64(len(pages)); err != nil {
 				err = e.noteDamage(err)
@@ -115,7 +136,7 @@ func (c *Call) ReadAhead(s *stream.Stream, taken stream.Run) {
 	}
 	if len(blocks) > 0 {
 		e.aheadFlights++
-		f := e.startFlight(blocks)
+		f := e.startFlight(blocks, nil)
 		f.waiting = append(f.waiting, func([]*stream.Page, error) { e.aheadFlights-- })
 	}
 }

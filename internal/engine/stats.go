@@ -58,6 +58,7 @@ type Status struct {
 	WatchedKeys, AwaitedKeys     int
 	DiskUsedBytes, DiskFreeBytes int64
 	CacheBytes, UnsentBytes      int64
+	ScratchBytes                 int64
 	BytesSinceCheckpoint         int64
 	Checkpointing                bool // one is running
 	CheckpointScheduled          bool // one will start without any more writes being needed
@@ -75,7 +76,7 @@ func (c *Call) ServerStatus() Status {
 	}
 	return Status{
 		RunID: e.runID, Clients: len(e.clients), Subscribers: subscribers, WatchedKeys: len(e.watchers), AwaitedKeys: len(e.waiters),
-		Started: e.started, DiskUsedBytes: e.store.UsedBytes(), DiskFreeBytes: e.space.freeBytes,
+		Started: e.started, DiskUsedBytes: e.store.UsedBytes(), DiskFreeBytes: e.space.freeBytes, ScratchBytes: e.decoded.Bytes(),
 		CacheBytes: e.cache.Bytes() + e.outlines.Bytes(), UnsentBytes: e.unsentBytes.Load(), BytesSinceCheckpoint: e.sinceCheckpoint,
 		Checkpointing: e.checkpointing, CheckpointScheduled: e.requested || e.untidy && e.sinceCheckpoint == 0,
 	}

@@ -83,7 +83,7 @@ func (e *Engine) Tick() {
 }
 
 func (e *Engine) armTimer() {
-	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs())
+	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs(), e.scratchDueMs())
 	if e.leading {
 		due = min(due, e.keys.NextTimerMs())
 	}
@@ -126,6 +126,9 @@ func (e *Engine) runTimers() {
 	}
 	if now >= e.remeasureDueMs() {
 		e.remeasure()
+	}
+	if now >= e.scratchDueMs() {
+		e.dropScratch()
 	}
 	if e.config.IdleTimeout > 0 && now >= e.sweepAtMs {
 		e.closeIdleClients()

@@ -80,7 +80,7 @@ func entriesOf(dir *memfs.FS) (map[entry]string, error) {
 
 type loader struct{ *storage.Store }
 
-func (l loader) Load(b *stream.Block, _ stream.Run) (*stream.Page, error) { return l.ReadBlock(b) }
+func (l loader) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) { return l.ReadBlock(b) }
 
 func check(t *testing.T, dir vfs.FS) Report {
 	t.Helper()
@@ -383,5 +383,3 @@ func TestAMembersOwnFileIsChecked(t *testing.T) {
 		t.Errorf("%+v", r)
 	}
 }
-
-func (loader) Outline(*stream.Block) *stream.Outline { return nil }

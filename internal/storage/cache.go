@@ -2,47 +2,69 @@ package storage
 
 import "github.com/weir/weir/internal/stream"
 
-// Cache keeps what has lately been used of blocks, in two generations: when the
-// young one has half the room, it becomes the old one. It belongs to one
-// goroutine at a time.
+// Cache keeps what has lately been used of blocks. Values wait in line to be
+// dropped, and one that was used since it joined the line goes to the back
+// instead. A cache belongs to one goroutine at a time.
 type Cache[V interface{ MemoryBytes() int64 }] struct {
-	young, old           map[stream.Location]V
-	youngBytes, oldBytes int64
+	MaxBytes int64
+
+	values map[cacheKey]cached[V]
+	line   []cacheKey
+	bytes  int64
 }
 
-// Get returns a value, or the zero one.
-func (c *Cache[V]) Get(at stream.Location, maxBytes int64) V {
-	v, found := c.young[at]
-	if !found {
-		if v, found = c.old[at]; found {
-			c.Put(at, v, maxBytes)
-		}
-	}
-	return v
+// cacheKey is a location as one word, which a map finds fastest.
+type cacheKey uint64
+
+func keyOf(at stream.Location) cacheKey { return cacheKey(at.Segment)<<32 | cacheKey(at.Offset) }
+
+type cached[V any] struct {
+	value V
+	bytes int64
+	used  bool
 }
 
-// Put adds a value.
-func (c *Cache[V]) Put(at stream.Location, v V, maxBytes int64) {
-	bytes := v.MemoryBytes()
-	if bytes > maxBytes/2 {
-		return
+// Get returns a value, if it is there.
+func (c *Cache[V]) Get(at stream.Location) (v V, found bool) {
+	slot, found := c.values[keyOf(at)]
+	if found && !slot.used {
+		slot.used = true
+		c.values[keyOf(at)] = slot
 	}
-	if c.young == nil || c.youngBytes+bytes > maxBytes/2 {
-		c.old, c.young = c.young, make(map[stream.Location]V, len(c.young))
-		c.oldBytes, c.youngBytes = c.youngBytes, 0
-	}
-	c.young[at] = v
-	c.youngBytes += bytes
+	return slot.value, found
 }
-
-// Bytes returns the memory that the cache holds, at most.
-func (c *Cache[V]) Bytes() int64 { return c.youngBytes + c.oldBytes }
 
 // Has reports whether a value is there, without counting as a use of it.
 func (c *Cache[V]) Has(at stream.Location) bool {
-	_, found := c.young[at]
-	if !found {
-		_, found = c.old[at]
-	}
+	_, found := c.values[keyOf(at)]
 	return found
 }
+
+// Put adds or replaces a value. One that would take half the room is not kept.
+func (c *Cache[V]) Put(at stream.Location, v V) {
+	bytes := v.MemoryBytes()
+	if bytes > c.MaxBytes/2 {
+		return
+	}
+	if c.values == nil {
+		c.values = map[cacheKey]cached[V]{}
+	}
+	if old, found := c.values[keyOf(at)]; found {
+		c.bytes -= old.bytes
+	} else {
+		c.line = append(c.line, keyOf(at))
+	}
+	c.values[keyOf(at)] = cached[V]{v, bytes, true}
+	for c.bytes += bytes; c.bytes > c.MaxBytes; c.line = c.line[1:] {
+		if first := c.values[c.line[0]]; first.used {
+			first.used = false
+			c.values[c.line[0]], c.line = first, append(c.line, c.line[0])
+		} else {
+			delete(c.values, c.line[0])
+			c.bytes -= first.bytes
+		}
+	}
+}
+
+// Bytes returns the memory that the cache holds.
+func (c *Cache[V]) Bytes() int64 { return c.bytes }

@@ -66,7 +66,7 @@ func (f *fixture) save(quiet bool, values ...[]byte) {
 	f.must(err)
 }
 
-func (f *fixture) Load(b *stream.Block, _ stream.Run) (*stream.Page, error) { return f.ReadBlock(b) }
+func (f *fixture) Load(b *stream.Block, _ stream.Need) (*stream.Page, error) { return f.ReadBlock(b) }
 
 func (f *fixture) expect(want ...[]byte) {
 	f.Helper()
@@ -268,18 +268,21 @@ func expectRoundTrip(t *testing.T, want Manifest) {
 }
 
 func TestTheCacheKeepsWhatIsUsedWithinItsLimit(t *testing.T) {
-	var c Cache[*stream.Page]
 	page := new(stream.Page)
-	limit := 10 * page.MemoryBytes()
+	c := Cache[*stream.Page]{MaxBytes: 10 * page.MemoryBytes()}
+	busy, misses := stream.Location{Segment: 1}, 0
 	for i := range uint32(100) {
-		c.Put(stream.Location{Offset: i}, page, limit)
-		if c.Get(stream.Location{}, limit) == nil || c.Bytes() > limit {
-			t.Fatalf("after %d pages: %d bytes, or the busy page is gone", i, c.Bytes())
+		if _, found := c.Get(busy); !found {
+			c.Put(busy, page)
+			misses++
+		}
+		c.Put(stream.Location{Offset: i}, page)
+		c.Put(stream.Location{Offset: i}, page)
+		if misses > 2 || c.Bytes() != min(int64(i+2)*page.MemoryBytes(), c.MaxBytes) {
+			t.Fatalf("after %d pages: %d bytes, and the busy page was read %d times", i, c.Bytes(), misses)
 		}
 	}
-	if c.Get(stream.Location{Offset: 50}, limit) != nil {
-		t.Error("an old page is still there")
+	if c.Has(stream.Location{Offset: 50}) || !c.Has(stream.Location{Offset: 99}) {
+		t.Error("an old page is still there, or the newest is not")
 	}
 }
-
-func (*fixture) Outline(*stream.Block) *stream.Outline { return nil }

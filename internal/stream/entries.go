@@ -3,18 +3,14 @@ package stream
 import (
 	"cmp"
 	"iter"
-	"sort"
 )
 
 // Loader fetches blocks that are on disk.
 type Loader interface {
-	// Load returns the block's page, or an excerpt with the ordinals that are
-	// needed. With none, the page is wanted for its IDs, and is whole. Load may
+	// Load returns the block's page, or an excerpt that covers the need. It may
 	// fail only for now, having noted the block as wanted, so a read asks for
 	// every block it needs even after an error.
-	Load(b *Block, need Run) (*Page, error)
-	// Outline returns the block's outline if it is at hand, or nil.
-	Outline(b *Block) *Outline
+	Load(b *Block, need Need) (*Page, error)
 }
 
 // Entries is the contents of a stream: blocks in order, and which of their
@@ -40,26 +36,11 @@ func (e *Entries) block(i int) *Block {
 	return &e.stored[i]
 }
 
-func (e *Entries) page(l Loader, i int, need Run) (*Page, error) {
+func (e *Entries) page(l Loader, i int, need Need) (*Page, error) {
 	if i < len(e.stored) {
 		return l.Load(e.block(i), need)
 	}
 	return e.fresh[i-len(e.stored)], nil
-}
-
-// blockIDs is a page or an outline.
-type blockIDs interface {
-	seek(id ID) uint64
-	ID(ordinal uint64) ID
-}
-
-func (e *Entries) ids(l Loader, i int) (blockIDs, error) {
-	if i < len(e.stored) {
-		if o := l.Outline(e.block(i)); o != nil {
-			return o, nil
-		}
-	}
-	return e.page(l, i, Run{})
 }
 
 // locate returns the index of the first block that ends after the ordinal.
@@ -74,7 +55,8 @@ func (e *Entries) locate(ordinal uint64) int {
 	if i := e.recent; i < n && e.block(i).Start <= ordinal && ordinal < e.block(i).Run().To {
 		return i
 	}
-	e.recent = sort.Search(n, func(i int) bool { return ordinal < e.block(i).Run().To })
+	first := e.block(0).Start
+	e.recent = searchFrom(n, portion(ordinal-first, e.end-first, n), func(i int) bool { return ordinal < e.block(i).Run().To })
 	return e.recent
 }
 
@@ -87,7 +69,7 @@ func (e *Entries) locateID(id ID) int {
 	if i := e.recent; i < last && !id.Less(e.block(i).First) && id.Less(e.block(i+1).First) {
 		return i
 	}
-	i := sort.Search(last, func(i int) bool { return id.Less(e.block(i).First) }) - 1
+	i := searchFrom(last, guess(id, e.block(0).First, e.block(last).First, last), func(i int) bool { return id.Less(e.block(i).First) }) - 1
 	e.recent = max(i, 0)
 	return i
 }
@@ -118,11 +100,11 @@ func (e *Entries) Seek(l Loader, id ID) (uint64, error) {
 	case b.First == id:
 		return b.Start, nil
 	}
-	ids, err := e.ids(l, i)
+	p, err := e.page(l, i, Need{ID: id})
 	if err != nil {
 		return 0, err
 	}
-	return ids.seek(id), nil
+	return p.seek(id), nil
 }
 
 // SeekAfter returns the ordinal that parts the entries after id from the rest.
@@ -152,16 +134,16 @@ func (e *Entries) IDAt(l Loader, ordinal uint64) (ID, error) {
 	case b.Run().To - 1:
 		return b.Last, nil
 	}
-	ids, err := e.ids(l, i)
+	p, err := e.page(l, i, Need{Run: Run{ordinal, ordinal + 1}})
 	if err != nil {
 		return ID{}, err
 	}
-	return ids.ID(ordinal), nil
+	return p.ID(ordinal), nil
 }
 
 // EntryAt returns a live entry.
 func (e *Entries) EntryAt(l Loader, ordinal uint64) (Entry, error) {
-	p, err := e.page(l, e.locate(ordinal), Run{ordinal, ordinal + 1})
+	p, err := e.page(l, e.locate(ordinal), Need{Run: Run{ordinal, ordinal + 1}})
 	if err != nil {
 		return Entry{}, err
 	}
@@ -180,7 +162,7 @@ func (e *Entries) Visit(l Loader, r Run, backward bool, visit func(*Page, Run)) 
 			}
 			if i != loaded {
 				var err error
-				p, err = e.page(l, i, r.within(e.block(i).Run()))
+				p, err = e.page(l, i, Need{Run: r.within(e.block(i).Run())})
 				loaded, failure = i, cmp.Or(failure, err)
 			}
 			part := run.within(e.block(i).Run())

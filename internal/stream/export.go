@@ -27,7 +27,7 @@ func (s *Stream) Export(l Loader, w *codec.Writer) (err error) {
 		if !s.anyIn(s.block(i).Run()) {
 			continue
 		}
-		p, loadErr := s.page(l, i, s.block(i).Run())
+		p, loadErr := s.page(l, i, Need{Run: s.block(i).Run()})
 		if err = cmp.Or(err, loadErr); err == nil {
 			restorePage{p}.encode(w)
 		}

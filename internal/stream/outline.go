@@ -7,126 +7,126 @@ import (
 )
 
 const (
-	// An outline cuts a block into slices of about this size.
-	sliceBytes = 1 << 10
+	// An outline cuts a block into slices of about this size, or this many entries.
+	sliceBytes   = 2 << 10
+	sliceEntries = 64
 
 	// A read of more slices than this may as well have the whole block.
-	maxExcerptSlices = 8
+	maxExcerptSlices = 4
 )
 
-// Narrow reports whether a read of these ordinals, or of IDs alone if there are
-// none, wants so little of the block that an outline would serve it.
-func (b *Block) Narrow(need Run) bool {
-	return b.Bytes > 2*sliceBytes && b.Bytes <= math.MaxUint16 && max(need.Len(), 1) < int(b.Count) &&
-		need.Len()*int(b.Bytes) <= int(b.Count)*sliceBytes*maxExcerptSlices
+// Need is what a read wants of a block: the entries of a run or, if that is
+// empty, the place of an ID.
+type Need struct {
+	Run
+	ID ID
 }
 
-// Outline is what is worth keeping of a block that is read a little at a time:
-// its IDs, and where to find a few entries without the rest. That is about a
-// twentieth of its size. Its checksums are taken from bytes that were verified.
-type Outline struct {
-	start uint64
-	names string
-	marks []mark // where each slice begins, and where the last ends
-
-	// For each entry but a slice's first: the step in milliseconds, and then the
-	// step in sequence or, in a new millisecond, the sequence.
-	ids []byte
+// Narrow reports whether a need is so small a part of the block that an excerpt would serve it.
+func (b *Block) Narrow(n Need) bool {
+	return b.Bytes > 2*sliceBytes && b.Bytes <= math.MaxUint16 && max(n.Len(), 1) < int(b.Count) &&
+		n.Len()*int(b.Bytes) <= int(b.Count)*sliceBytes*maxExcerptSlices
 }
 
-type mark struct {
-	first                ID
-	sum                  uint32 // of the block's bytes up to here
-	index, offset, idsAt uint16
+// Scattered reports whether a need is narrow and away from the block's ends,
+// which is where a reader that goes in order first meets it.
+func (b *Block) Scattered(n Need) bool {
+	return b.Narrow(n) && (n.Len() == 0 || b.Start < n.From && n.To < b.Run().To)
 }
+
+// Covers reports whether the page serves a need. A whole block serves any.
+func (p *Page) Covers(n Need) bool {
+	switch {
+	case !p.excerpt:
+		return true
+	case n.Len() > 0:
+		return p.Start <= n.From && n.To <= p.Run().To
+	}
+	return !p.Last.Less(n.ID) && !n.ID.Less(p.id(0))
+}
+
+// Outline says where to find a few entries of a block without the rest, in
+// about a hundredth of its size. Its checksums are taken from bytes that
+// were verified. It is the shared names, as a string, and then for each slice:
+//
+//	checksum of the block so far (4) | bytes (2) | entries (1) | step to the next ID
+//
+// The step is two integers: milliseconds, and then the step in sequence or, in
+// a new millisecond, the sequence. The last slice steps to the block's last ID.
+type Outline []byte
+
+const sliceHeadBytes = 7
 
 // Checksum continues a checksum over more bytes.
 type Checksum func(sum uint32, more []byte) uint32
 
+// cut is a place between two slices.
+type cut struct {
+	ordinal uint64
+	id      ID
+	offset  int
+	sum     uint32
+}
+
 // Outline describes a whole page, for which some need is Narrow.
-func (p *Page) Outline(checksum Checksum) *Outline {
-	o := &Outline{start: p.Start, names: string(p.sharedNames()), marks: make([]mark, 1, len(p.data)/sliceBytes+2), ids: make([]byte, 0, 2*p.Count)}
-	o.marks[0].first = p.First
-	cut := func(index, offset int, first ID) {
-		last := o.marks[len(o.marks)-1]
-		o.marks = append(o.marks, mark{first, checksum(last.sum, p.data[last.offset:offset]), uint16(index), uint16(offset), uint16(len(o.ids))})
-	}
-	for i, prev := 1, p.First; i < int(p.Count); i++ {
-		id, offset := p.id(i), len(p.data)-len(p.at(i))
-		if id.Ms != prev.Ms {
-			prev.Seq = 0
+func (p *Page) Outline(checksum Checksum) Outline {
+	o := binary.AppendUvarint(make([]byte, 0, 512), uint64(len(p.sharedNames())))
+	o = append(o, p.sharedNames()...)
+	for from := (cut{ordinal: p.Start, id: p.First}); from.offset < len(p.data); {
+		to := from
+		for to.offset < min(len(p.data), from.offset+sliceBytes) && to.ordinal < from.ordinal+sliceEntries {
+			_, rest := cutString(p.data[to.offset:])
+			to.ordinal, to.offset = to.ordinal+1, len(p.data)-len(rest)
 		}
-		if offset-int(o.marks[len(o.marks)-1].offset) >= sliceBytes {
-			cut(i, offset, id)
-		} else {
-			o.ids = binary.AppendUvarint(binary.AppendUvarint(o.ids, id.Ms-prev.Ms), id.Seq-prev.Seq)
+		to.id, to.sum = p.ID(min(to.ordinal, p.Run().To-1)), checksum(from.sum, p.data[from.offset:to.offset])
+		if to.id.Ms != from.id.Ms {
+			from.id.Seq = 0
 		}
-		prev = id
+		o = binary.LittleEndian.AppendUint32(o, to.sum)
+		o = append(binary.LittleEndian.AppendUint16(o, uint16(to.offset-from.offset)), byte(to.ordinal-from.ordinal))
+		o = binary.AppendUvarint(binary.AppendUvarint(o, to.id.Ms-from.id.Ms), to.id.Seq-from.id.Seq)
+		from = to
 	}
-	cut(int(p.Count), len(p.data), ID{})
-	return o
+	return slices.Clone(o)
 }
 
-// MemoryBytes returns the memory that the outline holds.
-func (o *Outline) MemoryBytes() int64 {
-	return int64(128 + len(o.names) + 32*cap(o.marks) + cap(o.ids))
-}
-
-// slice returns the index of the last slice that begins at or before a place. It
-// walks the marks, since their memory is cold and then loads all at once; a
-// binary search would wait at each step.
-func (o *Outline) slice(after func(*mark) bool) (i int) {
-	for i < len(o.marks)-2 && !after(&o.marks[i+1]) {
-		i++
-	}
-	return i
-}
-
-func (o *Outline) sliceAt(ordinal uint64) int {
-	return o.slice(func(m *mark) bool { return o.start+uint64(m.index) > ordinal })
-}
-
-// walk returns the first entry of a slice at which stop is true, or else the
-// ordinal after the slice.
-func (o *Outline) walk(slice int, stop func(ordinal uint64, id ID) bool) (uint64, ID) {
-	from, to := &o.marks[slice], &o.marks[slice+1]
-	ordinal, id, steps := o.start+uint64(from.index), from.first, o.ids[from.idsAt:to.idsAt]
-	for ; ordinal < o.start+uint64(to.index) && !stop(ordinal, id); ordinal++ {
+// span returns the ends of the slices that hold a need.
+func span(b *Block, list []byte, n Need) (from, to cut) {
+	to = cut{ordinal: b.Start, id: b.First}
+	for len(list) > 0 {
+		switch {
+		case n.Len() == 0 && n.ID.Less(to.id), n.Len() > 0 && n.To <= to.ordinal:
+			return from, to
+		case n.Len() == 0, to.ordinal <= n.From:
+			from = to
+		}
+		to.sum = binary.LittleEndian.Uint32(list)
+		to.offset += int(binary.LittleEndian.Uint16(list[4:]))
+		to.ordinal += uint64(list[6])
 		var step ID
-		step.Ms, steps = cutUint(steps)
-		if step.Seq, steps = cutUint(steps); step.Ms > 0 {
-			id.Seq = 0
+		step.Ms, list = cutUint(list[sliceHeadBytes:])
+		if step.Seq, list = cutUint(list); step.Ms > 0 {
+			to.id.Seq = 0
 		}
-		id = ID{id.Ms + step.Ms, id.Seq + step.Seq}
+		to.id = ID{to.id.Ms + step.Ms, to.id.Seq + step.Seq}
 	}
-	return ordinal, id
+	return from, to
 }
 
-// seek returns the ordinal of the first entry at or after id.
-func (o *Outline) seek(id ID) uint64 {
-	ordinal, _ := o.walk(o.slice(func(m *mark) bool { return id.Less(m.first) }), func(_ uint64, at ID) bool { return !at.Less(id) })
-	return ordinal
-}
-
-// ID returns the ID of the entry with the given ordinal.
-func (o *Outline) ID(ordinal uint64) ID {
-	_, id := o.walk(o.sliceAt(ordinal), func(at uint64, _ ID) bool { return at == ordinal })
-	return id
-}
-
-// Excerpt returns a page with just the slices that hold a run, in the memory of
-// spare if that has room. Read fills a buffer from an offset in the block's bytes.
-// If it fails, or they are not the bytes that were outlined, the result is nil.
-func (o *Outline) Excerpt(need Run, spare []byte, checksum Checksum, read func(into []byte, offset int) bool) *Page {
-	from, to := &o.marks[o.sliceAt(need.From)], &o.marks[o.sliceAt(need.To-1)+1]
-	size := len(o.names) + int(to.offset-from.offset)
-	data := slices.Grow(spare[:0], size)[:size]
-	entries := data[copy(data, o.names):]
-	if !read(entries, int(from.offset)) || checksum(from.sum, entries) != to.sum {
-		return nil
+// Excerpt makes p a page with just the slices of b that hold a need, reusing its
+// memory. Read fills a buffer from an offset in the block's bytes. The result is
+// false if that fails, or if they are not the bytes that were outlined.
+func (o Outline) Excerpt(p *Page, b *Block, n Need, checksum Checksum, read func(into []byte, offset int) bool) bool {
+	names, list := cutString(o)
+	from, to := span(b, list, n)
+	size := len(names) + to.offset - from.offset
+	p.data = slices.Grow(p.data[:0], size)[:size]
+	entries := p.data[copy(p.data, names):]
+	if !read(entries, from.offset) || checksum(from.sum, entries) != to.sum {
+		return false
 	}
-	p := &Page{data: data, namesEnd: uint32(len(o.names))}
-	p.Block = Block{Start: o.start + uint64(from.index), First: o.marks[0].first, Count: uint32(to.index - from.index), Bytes: uint32(size)}
-	p.offsets = append(make([]uint32, 0, p.Count), p.namesEnd)
-	return p
+	p.Block = Block{Start: from.ordinal, First: b.First, Last: to.id, Count: uint32(to.ordinal - from.ordinal), Bytes: uint32(size)}
+	p.excerpt, p.namesEnd = true, uint32(len(names))
+	p.offsets = append(p.offsets[:0], p.namesEnd)
+	return true
 }

@@ -3,6 +3,7 @@ package stream
 import (
 	"iter"
 	"math/bits"
+	"runtime"
 	"slices"
 	"sort"
 
@@ -40,13 +41,15 @@ func (b *Block) Run() Run { return Run{b.Start, b.Start + uint64(b.Count)} }
 // Bytes once written never change, so a copy of the struct is a snapshot.
 //
 // An excerpt is a page with the shared names and only some entries of its block.
-// It keeps the block's First, from which its IDs count, and has no Last.
+// It keeps the block's First, from which its IDs count, and its Last is the ID
+// that follows it, if any does. Its memory is reused after the command.
 type Page struct {
 	Block
 	data    []byte
 	offsets []uint32 // of the entries read so far
 
 	namesAt, namesEnd uint32 // of the first entry
+	excerpt           bool
 }
 
 // Entry is one entry. It points into its page.
@@ -228,9 +231,22 @@ func (p *Page) Entry(ordinal uint64) Entry {
 	return e
 }
 
-// seek returns the ordinal of the first entry at or after id.
+// seek returns the ordinal of the first entry at or after id. A binary search
+// of a page that has left the processor's cache would wait for memory at every
+// step. So each round first touches the few entries that it may compare.
 func (p *Page) seek(id ID) uint64 {
-	return p.Start + uint64(sort.Search(int(p.Count), func(i int) bool { return !p.id(i).Less(id) }))
+	const fanBits = 4
+	p.at(int(p.Count) - 1)
+	offsets, low, touched := p.offsets, 0, byte(0)
+	for shift := (bits.Len32(p.Count) - 1) / fanBits * fanBits; shift >= 0; shift -= fanBits {
+		n := min((len(offsets)-low)>>shift, 1<<fanBits-1)
+		for i := range n {
+			touched += p.data[offsets[low+(i+1)<<shift-1]]
+		}
+		low += sort.Search(n, func(i int) bool { return !p.id(low + (i+1)<<shift - 1).Less(id) }) << shift
+	}
+	runtime.KeepAlive(touched)
+	return p.Start + uint64(low)
 }
 
 // snapshot returns a copy for another goroutine.

@@ -81,7 +81,7 @@ func (r *Renderer) AppendEntry(buf []byte, e Entry) []byte {
 // AppendRun appends the entries of a page that have the given ordinals.
 func (r *Renderer) AppendRun(buf []byte, p *Page, run Run, backward bool) []byte {
 	const worthKeeping = 8
-	if run.Len() < worthKeeping || int(p.Bytes)+run.Len()*len(p.sharedNames()) > 4*PageBytes {
+	if run.Len() < worthKeeping || p.excerpt || int(p.Bytes)+run.Len()*len(p.sharedNames()) > 4*PageBytes {
 		return r.appendRun(buf, p, run, backward)
 	}
 	for i := range r.recent {

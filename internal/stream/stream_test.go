@@ -31,21 +31,17 @@ func (s *shelf) Read(b *Block) *Page { return must(OpenPage(*b, s.blocks[b.Segme
 
 func checksum(sum uint32, more []byte) uint32 { return crc32.Update(sum, crc32.IEEETable, more) }
 
-// Outline has one at hand for half the blocks.
-func (s *shelf) Outline(b *Block) *Outline {
-	if b.Segment%2 == 0 || !b.Narrow(Run{}) {
-		return nil
-	}
-	return s.Read(b).Outline(checksum)
-}
-
 // Load returns an excerpt whenever it may.
-func (s *shelf) Load(b *Block, need Run) (*Page, error) {
-	p := s.Read(b)
-	if need.Len() == 0 || !b.Narrow(need) {
+func (s *shelf) Load(b *Block, need Need) (*Page, error) {
+	p, excerpt := s.Read(b), new(Page)
+	if !b.Narrow(need) {
 		return p, nil
 	}
-	return p.Outline(checksum).Excerpt(need, nil, checksum, func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }), nil
+	read := func(into []byte, offset int) bool { return copy(into, p.data[offset:]) == len(into) }
+	if !p.Outline(checksum).Excerpt(excerpt, b, need, checksum, read) || !excerpt.Covers(need) {
+		return nil, fmt.Errorf("no excerpt of %+v covers %+v", b, need)
+	}
+	return excerpt, nil
 }
 
 func must[T any](value T, err error) T {

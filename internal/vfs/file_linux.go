@@ -30,6 +30,9 @@ func openDirect(path string) *os.File {
 	return f
 }
 
+// CreateUnnamed implements FS.
+func (d *Dir) CreateUnnamed() (File, error) { return d.open("", unix.O_TMPFILE) }
+
 // ReadCached must not run beside Close. The call cannot block, so the Go
 // scheduler need not be told of it.
 func (f *osFile) ReadCached(p []byte, offset int64) bool {

@@ -43,6 +43,9 @@ func (d ReadOnlyDir) Open(name string) (File, error) {
 // Create fails.
 func (ReadOnlyDir) Create(string) (File, error) { return nil, errReadOnly }
 
+// CreateUnnamed fails.
+func (ReadOnlyDir) CreateUnnamed() (File, error) { return nil, errReadOnly }
+
 // Remove fails.
 func (ReadOnlyDir) Remove(string) error { return errReadOnly }
 

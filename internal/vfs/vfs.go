@@ -14,6 +14,8 @@ const PageBytes = 4096
 type FS interface {
 	// Create makes an empty file, replacing any of that name.
 	Create(name string) (File, error)
+	// CreateUnnamed makes a file that goes when it is closed. Not every system can.
+	CreateUnnamed() (File, error)
 	// Open opens an existing file for reading and writing.
 	Open(name string) (File, error)
 	Remove(name string) error

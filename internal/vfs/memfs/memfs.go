@@ -30,6 +30,9 @@ const (
 	SyncDir Op = "sync-dir"
 )
 
+// Unnamed is the name that a hook gets for a file without one.
+const Unnamed = ""
+
 // Skip, returned by a hook for a sync, makes it succeed and do nothing.
 const Skip = skip("skip the sync")
 
@@ -193,6 +196,9 @@ func (d *FS) Create(name string) (vfs.File, error) {
 	}
 	return f, nil
 }
+
+// CreateUnnamed implements vfs.FS. The file takes no space.
+func (d *FS) CreateUnnamed() (vfs.File, error) { return &file{d, Unnamed, &inode{}}, nil }
 
 // Open implements vfs.FS.
 func (d *FS) Open(name string) (vfs.File, error) {
