@@ -20,7 +20,7 @@ const (
 	// A turn that has run this long lets the others in.
 	maxTurn = 2 * time.Millisecond
 
-	// Clients share a turn for this long. Then their replies must go out.
+	// Clients share a turn for this long. Then others may have the lock.
 	sharedTurn = 20 * time.Microsecond
 )
 

@@ -28,6 +28,9 @@ const (
 	// gets several rounds' worth in one write, but never more than the limit.
 	flushesPerRound = 8
 	maxBacklogBytes = 128 << 10
+
+	// A longer reply is written while it is still in the processor's cache.
+	shortReplyBytes = 32 << 10
 )
 
 // round is the work between two polls. What one has no time for is left to the next.
@@ -37,7 +40,8 @@ type round struct {
 	buffer    []byte
 	inputs    []engine.Input // in buffer
 	fed       int            // how many of them have been run
-	unflushed []engine.Conn  // oldest first
+	answered  []engine.Conn  // clients that have run, and have replies
+	unflushed []engine.Conn  // the rest with output, oldest first
 
 	misses int // lingerings in vain, less those that paid
 	sleepy int // polls to go before the next
@@ -127,7 +131,9 @@ func (p *poller) attend(s *pollSocket, events uint32, buf []byte) int {
 	return 0
 }
 
-// feedSome runs one turn. Its clients' own replies do not wait in line.
+// feedSome runs one turn. Its clients' own replies do not wait in line. Short
+// ones go out together at the end of the round: a process that holds several of
+// the connections is then woken once, and each waking costs the sender too.
 func (p *poller) feedSome() {
 	inputs, before := p.inputs[p.fed:], len(p.unflushed)
 	if len(inputs) == 0 {
@@ -136,16 +142,22 @@ func (p *poller) feedSome() {
 	n, all := p.engine.Feed(inputs, p.unflushed)
 	others := slices.DeleteFunc(all[before:], func(c engine.Conn) bool {
 		own, ok := c.(*conn)
-		if ok = ok && slices.ContainsFunc(inputs[:n], func(in engine.Input) bool { return in.Client == own.client }); ok {
-			own.Flush()
+		switch {
+		case !ok || !slices.ContainsFunc(inputs[:n], func(in engine.Input) bool { return in.Client == own.client }):
+			return false
+		case own.backlog() < shortReplyBytes:
+			p.answered = append(p.answered, c)
+		default:
+			c.Flush()
 		}
-		return ok
+		return true
 	})
 	clear(inputs[:n])
 	p.unflushed, p.fed = all[:before+len(others)], p.fed+n
 }
 
 func (p *poller) flushSome() {
+	p.answered = engine.FlushAll(p.answered)
 	n := 0
 	for ; n < len(p.unflushed); n++ {
 		c := p.unflushed[n]
