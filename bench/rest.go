@@ -88,20 +88,27 @@ func restManyStreams(t *trial) sample {
 	return t.atRest(xaddAcross(t.streams, t.streams), 10*t.streams, func() int { return t.totalLength(t.streams) })
 }
 
-func restJSON(t *trial) sample { return t.oneStreamAtRest(jsonEvents("*"), t.jsonEntries) }
+func restJSON(t *trial) sample {
+	event := orderEvents()
+	return t.oneStreamAtRest(newScript(200_000, eventIDBytes, func(_ int, id string) []string {
+		return append([]string{"XADD", "s", "*"}, event(id)...)
+	}), t.jsonEntries)
+}
 
-// jsonEvents adds order events with random IDs, amounts and times.
-func jsonEvents(entryID string) *script {
+const eventIDBytes = 16
+
+// orderEvents makes the fields of JSON events with random amounts and times.
+func orderEvents() func(id string) []string {
 	r := rand.New(rand.NewPCG(1, 2))
 	pick := func(from ...string) string { return from[r.IntN(len(from))] }
 	at := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	return newScript(200_000, 16, func(_ int, id string) []string {
+	return func(id string) []string {
 		at = at.Add(time.Duration(r.IntN(50)) * time.Millisecond)
 		kind := pick("order.created", "order.paid", "order.shipped", "order.delivered", "order.refunded")
 		event := fmt.Sprintf(`{"id":"%x-%x-%x-%x-%x","type":%q,"time":%q,"order":{"id":%d,"customer":"cus_%06d",`+
 			`"currency":%q,"total":%d,"items":[{"sku":"SKU-%05d","quantity":%d}],"shipping":{"country":%q,"carrier":%q}}}`,
 			id[:4], id[4:6], id[6:8], id[8:10], id[10:], kind, at.Format(time.RFC3339Nano), 10_000_000+r.IntN(1_000_000), r.IntN(200_000),
 			pick("EUR", "USD", "GBP"), r.IntN(50_000), r.IntN(20_000), 1+r.IntN(4), pick("DE", "FR", "US", "GB", "NL", "ES"), pick("dhl", "ups", "fedex"))
-		return []string{"XADD", "s", entryID, "type", kind, "payload", event}
-	})
+		return []string{"type", kind, "payload", event}
+	}
 }

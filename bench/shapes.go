@@ -17,11 +17,11 @@ var shapeRows = []row{
 	shape("new-names", "XADD with new field names each time", 0, addNewNames),
 	shape("maxlen-approx", "XADD MAXLEN ~ on a full stream of 1M", constant, capped("~")),
 	shape("maxlen-exact", "XADD MAXLEN = on a full stream of 1M", constant, capped("=")),
-	shape("xrevrange", "XREVRANGE + - COUNT 10", constant, onHistory("XREVRANGE s + - COUNT 10", readFound)),
-	shape("random-xrange", "XRANGE of one entry at random among 1M", constant, onHistory("XRANGE s 1-{n} 1-{n}", readFound)),
+	shape("xrevrange", "XREVRANGE + - COUNT 10", constant, readNewest),
+	shape("random-xrange", "XRANGE of one entry at random among 1M", constant, readScattered),
 	shape("cold-xrange", "XRANGE of 10 at random among 1M, from an empty page cache", constant, readCold),
 	shape("packed-xrange", "XRANGE of one at random among 500,000 JSON events, once compressed", constant, readPacked),
-	shape("scattered-xdel", "XDEL at random among 1M", constant, onHistory("XDEL s 1-{n}", readAny)),
+	shape("scattered-xdel", "XDEL at random among 1M", constant, deleteScattered),
 	shape("xpending", "XPENDING, 10 at random among 5M pending", constant, onPending("XPENDING s g 1-{n} + 10")),
 	shape("xautoclaim", "XAUTOCLAIM, 10 at random among 5M pending", constant, onPending("XAUTOCLAIM s g other 0 1-{n} COUNT 10")),
 	shape("groups", "XADD MAXLEN = with 1,000 groups", constant, trimWithGroups),
@@ -78,31 +78,11 @@ func (t *trial) numbered(n, payloadSize int) int {
 	return n
 }
 
-func (t *trial) history() int { return t.numbered(t.sized(1_000_000), payloadBytes) }
-
 func capped(kind string) workload {
 	return func(t *trial) sample {
-		return t.repeatedly(repeat(payloadBytes, "XADD", "s", "MAXLEN", kind, strconv.Itoa(t.history()), "*", "type", "order.shipped", "payload"), 16, 64, readID)
+		length := t.numbered(t.sized(1_000_000), payloadBytes)
+		return t.repeatedly(repeat(payloadBytes, "XADD", "s", "MAXLEN", kind, strconv.Itoa(length), "*", "type", "order.shipped", "payload"), 16, 64, readID)
 	}
-}
-
-func onHistory(template string, reply func(*conn)) workload {
-	return func(t *trial) sample { return t.repeatedly(atRandom(template, t.history()), 16, 16, reply) }
-}
-
-func readCold(t *trial) sample {
-	reads := atRandom("XRANGE s 1-{n} + COUNT 10", t.history())
-	t.checkpoint()
-	t.server.dropPageCache()
-	return t.repeatedly(reads, 16, 16, readFound)
-}
-
-func readPacked(t *trial) sample {
-	n := t.sized(500_000)
-	t.load(jsonEvents("1-*"), n)
-	t.checkpoint()
-	t.settledDiskBytes()
-	return t.repeatedly(atRandom("XRANGE s 1-{n} 1-{n}", n), 16, 16, readFound)
 }
 
 func onPending(template string) workload {
