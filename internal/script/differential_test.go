@@ -20,7 +20,11 @@ var programs = flag.Int("programs", 4000, "random programs to compare with Redis
 // of keys or of operands, or on the length of a list with holes.
 var grammar = map[string][]string{
 	"program": {`local a, b, s, t, out = <number>, <number>, <string>, {1, 2, 3}, {}
-		local function show(...) for i = 1, select('#', ...) do local v = select(i, ...) out[#out+1] = v ~= v and 'nan' or v == 0 and '0' or tostring(v) end end
+		local function show(...) for i = 1, select('#', ...) do local v = select(i, ...) out[#out+1] = v ~= v and 'nan' or v == 0 and '0' or type(v) == 'function' and 'f' or tostring(v) end end
+		local function pass(...) show(...) if coroutine.running() then return coroutine.yield(...) end return ... end
+		local box = setmetatable({n = 0, pass = function(self, ...) self.n = self.n + 1 return pass(...) end}, {__call = function(self, ...) return self:pass(...) end})
+		local function drive(f) local co = coroutine.create(f)
+			local function go(ok, ...) show(ok, ...) if coroutine.status(co) ~= 'dead' then return go(coroutine.resume(co, ...)) end end go(true) end
 		<block> <block> <block> show(a, b, s, unpack(t)) return out`},
 	"block": {"show(<value>)", "<block> <block>", "show(<call>)", "show(pcall(function() return <risky> end))",
 		"a = <number>", "a, b = b, <number>", "s = (<string>):sub(1, 20)", "local a = <number>", "local b, s = <number>, <string>",
@@ -35,7 +39,16 @@ var grammar = map[string][]string{
 		"do local n = 0 repeat local b = n n = n + 1 <block> until n > 1 end",
 		"do local function f(b, ...) <block> return b, ... end show(f(<number>, <value>)) show((f(1))) end",
 		"do local fs = {} for i = 1, 2 do local a = i fs[i] = function() <block> a = a + 1 return a end end show(fs[1]()) show(fs[2]()) show(fs[1]()) end",
+		"drive(function() <block> <block> return <passed>, <passes> end)", "drive(function() <block> error(<string>, <small> % 2) end)",
+		"show(<passed>, <passes>)", "do local x, y, z = <passes> show(x, y, z) end", "do local x, y = <passed>, <passed>, <passes> show(x, y) end",
+		"do local u = {} u[box.n], u.x, u.y = <passed>, <passes> show(u[box.n], u.x, u.y) end", "if <passed> and not <passed> or <passed> then <block> end",
+		"for k, v, w in pairs{x = <passed>} do show(k, v, w) <block> end", "for i = pass(1), pass('2') do <block> end",
+		"for k, v in function(_, k) if k < 2 then return k + 1, a end end, nil, pass(0) do show(k, v) <block> end",
 		"table.insert(t, <small>)", "table.insert(t, 1, <small>)", "show(table.remove(t, <small>))", "table.sort(t)"},
+	"passes": {"pass()", "pass(<passed>)", "pass(<passed>, <passes>)", "box:pass(box.n, <passes>)", "box(<passed>, 2)", "select('#', <passes>)",
+		"unpack({box.n, <passes>}, 1, 3)", "(function(...) return <passed>, ... end)(<passes>)", "pass(pass)(<passes>)"},
+	"passed": {"box.n", "false", "nil", "(<passes>)", "(<passed> and <passed>)", "(<passed> or <passed>)", "(not <passed>)", "(<passed> == <passed>)",
+		"(box.n + box(1) * box.n)", "(box.n .. box('x') .. box.n)", "({x = <passed>, [box.n] = <passed>}).x", "(box.n < box(2))", "-box(box.n)"},
 	"small": {"1", "0", "2", "3", "-1", "-2", "5"},
 	"number": {"<small>", "a", "b", "#s", "#t", "0.1", "1e15", "123456789.125", "1e-7", "255", "2^31", "(<number> + <number>)", "(<number> - <number>)",
 		"(<number> * <number>)", "(<number> / 7)", "(<number> % 3)", "math.floor(<number>)", "math.max(<number>, <number>)", "(<test> and <number> or <number>)"},

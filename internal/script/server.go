@@ -118,7 +118,7 @@ func (r *Runner) execute(s *lua.State, values lua.Args) (result lua.Value, faile
 func (r *Runner) call(s *lua.State, args lua.Args) lua.Value {
 	result, failed := r.execute(s, args)
 	if failed {
-		s.Raise(result)
+		return s.Throw(result)
 	}
 	return result
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// step is part of the body of a function or of a generic for. Branches, loops
-// and the commonest statements are steps that run takes itself: a Go call for
-// each would cost more than they do. A nil step is the end.
+// step is part of a function's body. Branches, loops, calls and the commonest
+// statements are steps that run takes itself: a Go call for each would cost
+// more than they do. A body ends with a return.
 type step struct {
 	kind stepKind
 	// A conditional jump is taken if its test gives when, or its formula has one of these signs.
@@ -22,6 +22,7 @@ type step struct {
 	value     *expression
 	test      condition
 	statement statement
+	call      *call
 	at        *site
 }
 
@@ -30,7 +31,7 @@ type stepKind uint8
 const (
 	stepStatement stepKind = iota
 	stepSetLocal
-	stepEvaluate // for the effects alone
+	stepCall
 	stepReturn
 	stepJump // forward
 	stepJumpIf
@@ -39,21 +40,12 @@ const (
 	stepForNext
 )
 
-type statement func(f *frame) flow
+type statement func(f *frame)
 
-// flow says what happens after a statement.
-type flow uint8
-
-const (
-	flowNext flow = iota
-	flowBreak
-	flowReturn   // frame.result is the result, in a Builtin's form
-	flowTailCall // frame.result is the function to call in this one's place
-)
-
-// run takes st and the steps that follow it.
-func (st *step) run(f *frame) flow {
-	for st != nil {
+// run takes steps from st, which belongs to the current frame, until a function
+// returns to floor or a Builtin interrupts. It returns as a Builtin does.
+func (s *State) run(st *step, floor *frame) Value {
+	for f := s.frame; ; {
 		switch kind := st.kind; { //nolint:staticcheck // a tagged switch's jump table is slower than these few tests
 		case kind == stepJumpIf:
 			if st.formula != nil {
@@ -78,27 +70,33 @@ func (st *step) run(f *frame) flow {
 			n, limit := *counter+by, *f.locals[st.slot+1].float()
 			if by > 0 && n <= limit || by <= 0 && n >= limit {
 				*counter, f.locals[st.slot+3] = n, Number(n)
-				st.poll(f)
+				f.poll(st.at)
 				st = st.jump
 				continue
 			}
-		case kind == stepStatement:
-			if next := st.statement(f); next != flowNext {
-				return next
+		case kind == stepCall:
+			if st = st.call.start(f, st); st == nil {
+				return interrupted
 			}
+			f = s.frame
+			continue
+		case kind == stepStatement:
+			st.statement(f)
 		case kind == stepReturn:
-			f.result = st.value.get(f)
-			return flowReturn
-		case kind == stepEvaluate:
-			st.value.get(f)
+			result, base := st.value.get(f), f.base
+			if f = f.caller; f == floor {
+				s.frame = f
+				return result
+			}
+			s.frame, st = f, f.step
+			st.call.receive(f, result, base)
 		case kind == stepJumpBack:
-			st.poll(f)
+			f.poll(st.at)
 			st = st.jump
 			continue
 		}
 		st = st.next
 	}
-	return flowNext
 }
 
 func (st *step) branch(jumps bool) *step {
@@ -108,9 +106,9 @@ func (st *step) branch(jumps bool) *step {
 	return st.next
 }
 
-func (st *step) poll(f *frame) {
+func (f *frame) poll(where *site) {
 	if f.state.watchdog.rang.Load() {
-		f.checkClock(st.at)
+		f.checkClock(where)
 	}
 }
 

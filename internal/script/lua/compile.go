@@ -3,6 +3,7 @@ package lua
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/yuin/gopher-lua/ast"
@@ -37,7 +38,8 @@ type syntaxError struct {
 // Compile compiles source. A name that begins with @ appears in messages as the rest of it.
 func (s *State) Compile(source, name string) (program Program, err error) {
 	c := &compiler{globals: s.Globals, chunk: newChunk(name), stringLibrary: s.Globals.Field("string").Table(),
-		variables: map[string]*variable{}, strings: map[string]Value{indexEvent: String(indexEvent)}}
+		variables: map[string]*variable{}, strings: map[string]Value{indexEvent: String(indexEvent)},
+		withCalls: map[ast.Expr]bool{}, hoisted: map[ast.Expr]int{}}
 	defer func() {
 		r := recover()
 		if syntax, ok := r.(syntaxError); ok {
@@ -55,6 +57,7 @@ func (s *State) Compile(source, name string) (program Program, err error) {
 	// The first pass is only to learn which variables need cells.
 	c.function(main, false)
 	c.firstPass, c.declared = c.declared, nil
+	clear(c.hoisted)
 	p, _ := c.function(main, false)
 	return Program{object(KindFunction, &function{proto: p}), len(source) + tokens*bytesPerToken}, nil
 }
@@ -93,18 +96,19 @@ type compiler struct {
 	fn                     *functionScope
 	steps                  []step
 	nesting                int
+	withCalls              map[ast.Expr]bool // the answers of hasCall
+	hoisted                map[ast.Expr]int  // the slots of what has been evaluated ahead
 	// Both passes declare the same variables in the same order.
 	declared, firstPass []*variable
 }
 
 type functionScope struct {
-	parent    *functionScope
-	proto     *proto
-	active    []*variable // by slot
-	captured  []*variable // by upvalue index
-	breaks    *[]int      // the jumps out of the innermost loop, or nil
-	hidden    int         // slots in active that the script did not declare
-	nestingAt int
+	parent   *functionScope
+	proto    *proto
+	active   []*variable // by slot; nil for a hidden one
+	captured []*variable // by upvalue index
+	breaks   *[]int      // the jumps out of the innermost loop, or nil
+	hidden   int         // slots in active that the script did not declare
 }
 
 type variable struct {
@@ -127,7 +131,6 @@ func (c *compiler) nest(at ast.PositionHolder) {
 	if c.nesting++; c.nesting > maxNesting {
 		fail(at, "chunk has too many syntax levels")
 	}
-	c.fn.proto.nesting = max(c.fn.proto.nesting, c.nesting-c.fn.nestingAt)
 }
 
 func (c *compiler) unnest() { c.nesting-- }
@@ -136,7 +139,7 @@ func (c *compiler) declare(at ast.PositionHolder, names ...string) []*variable {
 	start := len(c.declared)
 	for _, name := range names {
 		v := &variable{name: name, owner: c.fn, slot: len(c.fn.active), shadowed: c.variables[name]}
-		if v.slot-c.fn.hidden >= maxLocals && name != "" {
+		if v.slot-c.fn.hidden >= maxLocals {
 			fail(at, "function has more than %d local variables", maxLocals)
 		}
 		if c.firstPass != nil {
@@ -151,18 +154,21 @@ func (c *compiler) declare(at ast.PositionHolder, names ...string) []*variable {
 	return c.declared[start:]
 }
 
-// declareHidden takes a slot for the compiler's own use. It does not count towards maxLocals.
-func (c *compiler) declareHidden(at ast.PositionHolder) place {
-	c.fn.hidden++
-	return c.declarePlaces(at, "")[0]
+// takeSlots takes slots for the compiler's own use, and returns the first. They do not count towards maxLocals.
+func (c *compiler) takeSlots(count int) int {
+	c.fn.hidden += count
+	c.fn.active = append(c.fn.active, make([]*variable, count)...)
+	c.fn.proto.slots = max(c.fn.proto.slots, len(c.fn.active))
+	return len(c.fn.active) - count
 }
 
-// closeScope forgets the variables from a slot up.
+// closeScope frees the slots from one up.
 func (c *compiler) closeScope(slot int) {
-	for i := len(c.fn.active) - 1; i >= slot; i-- {
-		v := c.fn.active[i]
-		if c.variables[v.name] = v.shadowed; v.name == "" {
+	for _, v := range slices.Backward(c.fn.active[slot:]) {
+		if v == nil {
 			c.fn.hidden--
+		} else {
+			c.variables[v.name] = v.shadowed
 		}
 	}
 	c.fn.active = c.fn.active[:slot]
@@ -199,14 +205,6 @@ func (p place) raw(f *frame) Value {
 	return f.locals[p.index]
 }
 
-// initialize starts a new life of a local variable.
-func (p place) initialize(f *frame, v Value) {
-	if p.inCell {
-		v = f.state.newCell(v)
-	}
-	f.locals[p.index] = v
-}
-
 func (p place) assign(f *frame, v Value) {
 	if p.inCell {
 		*p.raw(f).cell() = v
@@ -215,18 +213,19 @@ func (p place) assign(f *frame, v Value) {
 	}
 }
 
-func (c *compiler) declarePlaces(at ast.PositionHolder, names ...string) []place {
-	places := make([]place, len(names))
-	for i, v := range c.declare(at, names...) {
-		places[i] = c.locate(at, v)
+// bind declares variables whose first values are in the next free slots already.
+func (c *compiler) bind(at ast.PositionHolder, names ...string) {
+	for _, v := range c.declare(at, names...) {
+		if slot := v.slot; v.inCell {
+			c.emitStatement(func(f *frame) { f.locals[slot] = f.state.newCell(f.locals[slot]) })
+		}
 	}
-	return places
 }
 
 // function compiles a body, and says where its maker finds what it captures.
 func (c *compiler) function(e *ast.FunctionExpr, method bool) (*proto, []place) {
-	p := &proto{chunk: c.chunk, vararg: e.ParList.HasVargs, nesting: 1}
-	scope := &functionScope{parent: c.fn, proto: p, nestingAt: c.nesting}
+	p := &proto{chunk: c.chunk, vararg: e.ParList.HasVargs}
+	scope := &functionScope{parent: c.fn, proto: p}
 	c.fn = scope
 	names := e.ParList.Names
 	if method {
@@ -234,12 +233,9 @@ func (c *compiler) function(e *ast.FunctionExpr, method bool) (*proto, []place) 
 	}
 	p.params = len(names)
 	p.body = c.collect(func() {
-		for _, param := range c.declarePlaces(e, names...) {
-			if param.inCell {
-				c.initialize(param, local(param.index), nil)
-			}
-		}
+		c.bind(e, names...)
 		c.statements(e.Stmts)
+		c.emit(step{kind: stepReturn, value: constant(None)})
 	})
 	c.closeScope(0)
 	c.fn = scope.parent

@@ -2,6 +2,198 @@ package lua
 
 import "github.com/yuin/gopher-lua/ast"
 
+// Every call is a step of its own, so that no expression is half done while a
+// function runs. That is what lets a coroutine stop and go on without a Go
+// stack. Before an expression is compiled, its calls are hoisted out of it,
+// with whatever must be evaluated before them:
+//
+//	return t.x + f(y)    becomes    s1 = t.x; s2 = f(y); return s1 + s2
+
+// operandsOf returns the expressions directly inside e, in the order they are
+// evaluated, and whether the last may give many values.
+func operandsOf(e ast.Expr) (operands []ast.Expr, open bool) {
+	switch e := e.(type) {
+	case *ast.AttrGetExpr:
+		return []ast.Expr{e.Object, e.Key}, false
+	case *ast.ArithmeticOpExpr:
+		return []ast.Expr{e.Lhs, e.Rhs}, false
+	case *ast.RelationalOpExpr:
+		return []ast.Expr{e.Lhs, e.Rhs}, false
+	case *ast.LogicalOpExpr:
+		return []ast.Expr{e.Lhs, e.Rhs}, false
+	case *ast.UnaryMinusOpExpr:
+		return []ast.Expr{e.Expr}, false
+	case *ast.UnaryNotOpExpr:
+		return []ast.Expr{e.Expr}, false
+	case *ast.UnaryLenOpExpr:
+		return []ast.Expr{e.Expr}, false
+	case *ast.StringConcatOpExpr:
+		var rest ast.Expr = e
+		for link, ok := e, true; ok; link, ok = rest.(*ast.StringConcatOpExpr) {
+			operands, rest = append(operands, link.Lhs), link.Rhs
+		}
+		return append(operands, rest), false
+	case *ast.TableExpr:
+		for _, field := range e.Fields {
+			if open = field.Key == nil; !open {
+				operands = append(operands, field.Key)
+			}
+			operands = append(operands, field.Value)
+		}
+	}
+	return operands, open
+}
+
+// hasCall reports whether evaluating e can call a function other than a metamethod.
+func (c *compiler) hasCall(e ast.Expr) bool {
+	switch e.(type) {
+	case *ast.FuncCallExpr:
+		return true
+	case *ast.IdentExpr, ast.ConstExpr:
+		return false
+	}
+	found, known := c.withCalls[e]
+	if !known {
+		c.nest(e)
+		defer c.unnest()
+		operands, _ := operandsOf(e)
+		found = c.lastWithCall(operands) >= 0
+		c.withCalls[e] = found
+	}
+	return found
+}
+
+func (c *compiler) lastWithCall(operands []ast.Expr) int {
+	last := len(operands) - 1
+	for last >= 0 && !c.hasCall(operands[last]) {
+		last--
+	}
+	return last
+}
+
+// hoist emits the calls in e. The slots it takes last until the scope is closed.
+func (c *compiler) hoist(e ast.Expr) {
+	if !c.hasCall(e) {
+		return
+	}
+	c.nest(e)
+	defer c.unnest()
+	if source, ok := e.(*ast.FuncCallExpr); ok {
+		c.call(source, 1)
+	} else if choice, ok := e.(*ast.LogicalOpExpr); ok && c.hasCall(choice.Rhs) {
+		c.hoistChoice(choice)
+	} else {
+		c.hoistAll(operandsOf(e))
+	}
+}
+
+func (c *compiler) hoistAll(operands []ast.Expr, open bool) {
+	last := c.lastWithCall(operands)
+	if last < 0 {
+		return
+	}
+	for _, e := range operands[:last] {
+		c.settle(e)
+	}
+	if e := operands[last]; open && last == len(operands)-1 && hasManyValues(e) {
+		c.nest(e)
+		defer c.unnest()
+		c.call(e.(*ast.FuncCallExpr), allResults)
+	} else {
+		c.hoist(e)
+	}
+}
+
+// hoistChoice emits an "and" or an "or" whose right side must not run unless it is needed.
+func (c *compiler) hoistChoice(e *ast.LogicalOpExpr) {
+	slot := c.evaluate(e.Lhs)
+	decided := c.emit(step{kind: stepJumpIf, when: e.Operator == "or", test: c.truth(e.Lhs)})
+	c.closeScope(slot)
+	c.evaluate(e.Rhs)
+	c.land(decided)
+	c.hoisted[e] = slot
+}
+
+// settle evaluates e now, unless it would give the same value after any call.
+func (c *compiler) settle(e ast.Expr) {
+	if name, ok := e.(*ast.IdentExpr); ok {
+		if v := c.variables[name.Value]; v != nil && !v.inCell {
+			return
+		}
+	}
+	if _, known := c.constant(e); !known {
+		c.evaluate(e)
+	}
+}
+
+// evaluate puts e's value in the next free slot, which it takes and returns.
+func (c *compiler) evaluate(e ast.Expr) int {
+	slot := len(c.fn.active)
+	c.hoist(e)
+	value, shortcut := c.expression(e), c.formula(e)
+	c.closeScope(slot)
+	c.hoisted[e] = c.hold(value, shortcut)
+	return slot
+}
+
+// hold is evaluate for what has been compiled.
+func (c *compiler) hold(value *expression, shortcut formula) int {
+	slot := c.takeSlots(1)
+	if value.slot != slot {
+		c.emit(step{kind: stepSetLocal, slot: slot, value: value, formula: shortcut})
+	}
+	return slot
+}
+
+// evaluateList puts a list's values, cut or padded to count, in the next free slots.
+func (c *compiler) evaluateList(sources []ast.Expr, count int) {
+	end := len(c.fn.active) + count
+	for i, e := range sources {
+		missing := end - len(c.fn.active)
+		if source, ok := e.(*ast.FuncCallExpr); ok && i == len(sources)-1 && missing > 1 && hasManyValues(e) {
+			c.call(source, missing)
+		} else if i == len(sources)-1 && missing > 1 && hasManyValues(e) {
+			values, slot := c.many(e), c.takeSlots(missing)
+			c.emitStatement(func(f *frame) { fill(f.locals[slot:end], values(f)) })
+		} else {
+			c.evaluate(e)
+		}
+	}
+	for len(c.fn.active) < end {
+		c.hold(constant(Nil), nil)
+	}
+	c.closeScope(end)
+}
+
+// call emits a call, and takes the next free slots for the results it wants.
+func (c *compiler) call(e *ast.FuncCallExpr, wanted int) {
+	k := &call{slot: len(c.fn.active), wanted: wanted}
+	callsInArgs := c.lastWithCall(e.Args) >= 0
+	var self []expression
+	switch {
+	case e.Func == nil:
+		c.settle(e.Receiver)
+		self = []expression{*c.expression(e.Receiver)}
+		k.at = &site{line: e.Line(), operands: []operand{{"method", e.Method}}}
+		method := &member{key: c.intern(e.Method), at: c.site(e, e.Receiver)}
+		if k.target = *computed(method.method(self[0], c.stringLibrary.Field(e.Method))); callsInArgs {
+			k.target = *local(c.hold(new(k.target), nil))
+		}
+	case callsInArgs:
+		c.settle(e.Func)
+	default:
+		c.hoist(e.Func)
+	}
+	if e.Func != nil {
+		k.at, k.target = c.site(e, e.Func), *c.expression(e.Func)
+	}
+	k.args = c.list(e.Args)
+	k.args.single = append(self, k.args.single...)
+	c.closeScope(k.slot)
+	c.hoisted[e] = c.takeSlots(max(wanted, 1))
+	c.emit(step{kind: stepCall, call: k})
+}
+
 func (c *compiler) checkVararg(e *ast.Comma3Expr) {
 	if !c.fn.proto.vararg {
 		fail(e, "cannot use '...' outside a vararg function near '...'")
@@ -18,136 +210,51 @@ func hasManyValues(e ast.Expr) bool {
 	return false
 }
 
-// pusher compiles an expression that hasManyValues.
-func (c *compiler) pusher(e ast.Expr) pusher {
-	c.nest(e)
-	defer c.unnest()
+// many compiles an expression that hasManyValues.
+func (c *compiler) many(e ast.Expr) many {
 	if dots, ok := e.(*ast.Comma3Expr); ok {
 		c.checkVararg(dots)
-		return func(f *frame) { f.state.Results(f.varargs...) }
+		return func(f *frame) []Value { return f.varargs }
 	}
-	return c.call(e.(*ast.FuncCallExpr)).push
+	slot := c.hoisted[e]
+	return func(f *frame) []Value {
+		if f.locals[slot].is(kindResults) {
+			return f.state.kept
+		}
+		return f.locals[slot : slot+1]
+	}
 }
 
-func (c *compiler) expressions(sources []ast.Expr) []*expression {
-	compiled := make([]*expression, len(sources))
+func (c *compiler) expressions(sources []ast.Expr) []expression {
+	compiled := make([]expression, len(sources))
 	for i, e := range sources {
-		compiled[i] = c.expression(e)
+		compiled[i] = *c.expression(e)
 	}
 	return compiled
 }
 
 // list is expressions separated by commas. Only the last can have many values.
 type list struct {
-	single []*expression
-	rest   pusher
+	single []expression
+	rest   many
 }
 
-func (c *compiler) list(sources []ast.Expr) *list {
+// list hoists the calls in a list, and compiles what is left.
+func (c *compiler) list(sources []ast.Expr) list {
+	c.hoistAll(sources, true)
 	if last := len(sources) - 1; last >= 0 && hasManyValues(sources[last]) {
-		return &list{c.expressions(sources[:last]), c.pusher(sources[last])}
+		return list{c.expressions(sources[:last]), c.many(sources[last])}
 	}
-	return &list{single: c.expressions(sources)}
+	return list{single: c.expressions(sources)}
 }
 
 func (l *list) push(f *frame) {
 	s := f.state
 	s.reserve(len(l.single))
-	for _, e := range l.single {
-		s.put(e.get(f))
+	for i := range l.single {
+		s.put(l.single[i].get(f))
 	}
 	if l.rest != nil {
-		l.rest(f)
+		s.Results(l.rest(f)...)
 	}
-}
-
-// pushExactly pushes the values, cut or padded to count, and returns them.
-func (l *list) pushExactly(f *frame, count int) []Value {
-	s := f.state
-	base := s.top
-	l.push(f)
-	for s.top < base+count {
-		s.Push(Nil)
-	}
-	s.top = base + count
-	return s.stack[base:s.top]
-}
-
-// call is a compiled function or method call.
-type call struct {
-	at     *site
-	target expression // the function, or the receiver of a method
-	args   list
-
-	method       *member // nil for a function
-	stringMethod Value   // what a string has by that name
-}
-
-func (c *compiler) call(e *ast.FuncCallExpr) *call {
-	if e.Func != nil {
-		return &call{at: c.site(e, e.Func), target: *c.expression(e.Func), args: *c.list(e.Args)}
-	}
-	return &call{
-		at:     &site{e.Line(), []operand{{"method", e.Method}}},
-		target: *c.expression(e.Receiver), args: *c.list(e.Args),
-		method: &member{key: c.intern(e.Method), at: c.site(e, e.Receiver)}, stringMethod: c.stringLibrary.Field(e.Method),
-	}
-}
-
-// prepare pushes the arguments and returns what to invoke.
-func (c *call) prepare(f *frame) (callee Value, base int) {
-	s := f.state
-	callee, base = c.target.get(f), s.top
-	s.reserve(1 + len(c.args.single))
-	if c.method != nil {
-		if s.put(callee); callee.is(KindString) {
-			callee = c.stringMethod
-		} else {
-			callee = c.method.get(f, callee)
-		}
-	}
-	for _, e := range c.args.single {
-		s.put(e.get(f))
-	}
-	if c.args.rest != nil {
-		c.args.rest(f)
-	}
-	f.site = c.at
-	return callee, base
-}
-
-//go:noinline
-func (c *call) first() computation {
-	if c.method != nil || c.args.rest != nil {
-		return func(f *frame) Value {
-			callee, base := c.prepare(f)
-			return f.state.first(f.state.invoke(callee, base), base)
-		}
-	}
-	return func(f *frame) Value {
-		callee, s := c.target.get(f), f.state
-		base := s.top
-		s.reserve(len(c.args.single))
-		for _, e := range c.args.single {
-			s.put(e.get(f))
-		}
-		f.site = c.at
-		return s.first(s.invoke(callee, base), base)
-	}
-}
-
-func (c *call) push(f *frame) {
-	callee, base := c.prepare(f)
-	f.state.spread(f.state.invoke(callee, base), base)
-}
-
-func (c *call) tail(f *frame) flow {
-	callee, base := c.prepare(f)
-	if fn := callee.function(); fn != nil && fn.proto != nil {
-		f.state.Poll()
-		f.result, f.tailBase = callee, base
-		return flowTailCall
-	}
-	f.result = f.state.invoke(callee, base)
-	return flowReturn
 }

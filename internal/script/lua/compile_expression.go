@@ -6,9 +6,9 @@ import "github.com/yuin/gopher-lua/ast"
 // these, or a statement, is marked noinline: once it has been inlined, Go no
 // longer inlines the calls within its closure.
 type (
-	computation func(f *frame) Value // gives one value
-	condition   func(f *frame) bool  // gives its truth
-	pusher      func(f *frame)       // pushes every value it has
+	computation func(f *frame) Value   // gives one value
+	condition   func(f *frame) bool    // gives its truth
+	many        func(f *frame) []Value // gives every value it has
 )
 
 // expression gives one value. Half of all expressions are a local variable or a
@@ -78,7 +78,11 @@ func (c *compiler) constant(e ast.Expr) (Value, bool) {
 	return Nil, false
 }
 
+// expression compiles e, whose calls must have been hoisted.
 func (c *compiler) expression(e ast.Expr) *expression {
+	if slot, ok := c.hoisted[e]; ok {
+		return local(slot)
+	}
 	c.nest(e)
 	defer c.unnest()
 	if v, ok := c.constant(e); ok {
@@ -94,8 +98,6 @@ func (c *compiler) computation(e ast.Expr) computation {
 	switch e := e.(type) {
 	case *ast.AttrGetExpr:
 		return c.index(e)
-	case *ast.FuncCallExpr:
-		return c.call(e).first()
 	case *ast.Comma3Expr:
 		c.checkVararg(e)
 		return func(f *frame) Value { return Args(f.varargs).At(1) }
@@ -192,12 +194,7 @@ func (c *compiler) closure(e *ast.FunctionExpr, method bool) computation {
 }
 
 func (c *compiler) concat(e *ast.StringConcatOpExpr) computation {
-	var operands []ast.Expr
-	var rest ast.Expr = e
-	for link, ok := e, true; ok; link, ok = rest.(*ast.StringConcatOpExpr) {
-		operands, rest = append(operands, link.Lhs), link.Rhs
-	}
-	operands = append(operands, rest)
+	operands, _ := operandsOf(e)
 	at, parts := c.site(e, operands...), &list{single: c.expressions(operands)}
 	return func(f *frame) Value {
 		s := f.state
@@ -246,6 +243,9 @@ func (c *compiler) length(e *ast.UnaryLenOpExpr) computation {
 }
 
 func (c *compiler) condition(e ast.Expr) condition {
+	if _, ok := c.hoisted[e]; ok {
+		return c.truth(e)
+	}
 	c.nest(e)
 	defer c.unnest()
 	switch e := e.(type) {

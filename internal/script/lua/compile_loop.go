@@ -12,7 +12,6 @@ func (c *compiler) loopBody(body []ast.Stmt) (breaks []int) {
 }
 
 func (c *compiler) while(st *ast.WhileStmt) {
-	defer c.closeScope(len(c.fn.active))
 	start := c.next()
 	exits := append(c.jumpIf(st.Condition, false), c.loopBody(st.Stmts)...)
 	c.emit(step{kind: stepJumpBack, to: start, at: c.site(st)})
@@ -20,41 +19,39 @@ func (c *compiler) while(st *ast.WhileStmt) {
 }
 
 func (c *compiler) repeat(st *ast.RepeatStmt) {
-	defer c.closeScope(len(c.fn.active))
 	start := c.next()
 	exits := append(c.loopBody(st.Stmts), c.jumpIf(st.Condition, true)...)
 	c.emit(step{kind: stepJumpBack, to: start, at: c.site(st)})
 	c.land(exits...)
 }
 
-func (c *compiler) forOperand(e ast.Expr, role string) *expression {
+// forOperand puts one of a numeric for's three numbers in the next free slot.
+func (c *compiler) forOperand(e ast.Expr, role string) {
 	if e == nil {
-		return constant(Int(1))
+		c.hold(constant(Int(1)), nil)
+		return
 	}
-	at, value := c.site(e), c.expression(e)
-	if value.constant.isNumber() {
-		return value
+	at, slot := c.site(e), c.evaluate(e)
+	if v, _ := c.constant(e); v.isNumber() {
+		return
 	}
-	return computed(func(f *frame) Value {
-		n, ok := value.get(f).ToNumber()
+	c.emitStatement(func(f *frame) {
+		n, ok := f.locals[slot].ToNumber()
 		if f.at(at).Poll(); !ok {
 			f.state.Failf("'for' %s must be a number", role)
 		}
-		return Number(n)
+		f.locals[slot] = Number(n)
 	})
 }
 
 func (c *compiler) numericFor(st *ast.NumberForStmt) {
-	defer c.closeScope(len(c.fn.active))
 	slot := len(c.fn.active)
-	c.initialize(c.declareHidden(st), c.forOperand(st.Init, "initial value"), nil)
-	c.initialize(c.declareHidden(st), c.forOperand(st.Limit, "limit"), nil)
-	c.initialize(c.declareHidden(st), c.forOperand(st.Step, "step"), nil)
+	c.forOperand(st.Init, "initial value")
+	c.forOperand(st.Limit, "limit")
+	c.forOperand(st.Step, "step")
 	skip := c.emit(step{kind: stepJumpIf, when: false, test: startFor(slot)})
 	start := c.next()
-	if variable := c.declarePlaces(st, st.Name)[0]; variable.inCell {
-		c.initialize(variable, local(variable.index), nil)
-	}
+	c.bind(st, st.Name)
 	breaks := c.loopBody(st.Stmts)
 	c.emit(step{kind: stepForNext, slot: slot, to: start, at: c.site(st)})
 	c.land(append(breaks, skip)...)
@@ -71,85 +68,78 @@ func startFor(slot int) condition {
 	}
 }
 
-// loop is the body of a generic for, with the variables that each turn starts.
+// loop is a generic for. Its slots hold the iterator, its subject, the control
+// value and then the variables, of which there is room for at least two.
 type loop struct {
-	at        *site
-	variables []place
-	body      *step
+	at              *site
+	slot, variables int
 }
 
-func (c *compiler) loop(st *ast.GenericForStmt) *loop {
-	return &loop{c.site(st), c.declarePlaces(st, st.Names...), c.collect(func() {
-		for _, jump := range c.loopBody(st.Stmts) {
-			c.steps[jump] = step{statement: func(*frame) flow { return flowBreak }}
-		}
-	})}
+// A loop over pairs or ipairs calls nothing. One of these takes the iterator's
+// place, and the control value is a position in the table.
+var overPairs, overList = results(1), results(2)
+
+func (c *compiler) genericFor(st *ast.GenericForStmt) {
+	l := &loop{c.site(st), len(c.fn.active), len(st.Names)}
+	c.evaluateList(st.Exprs, 3)
+	c.emitStatement(l.start)
+	enter := c.emit(step{kind: stepJump})
+	body := c.next()
+	c.bind(st, st.Names...)
+	c.takeSlots(max(0, 2-l.variables))
+	breaks := c.loopBody(st.Stmts)
+	c.land(enter)
+	c.emit(step{kind: stepJumpIf, when: true, test: l.walk, to: body})
+	walked := c.emit(step{kind: stepJumpIf, when: true, test: l.isWalk})
+	c.emit(step{kind: stepCall, call: &call{
+		at: l.at, target: *local(l.slot), args: list{single: []expression{*local(l.slot + 1), *local(l.slot + 2)}},
+		slot: l.slot + 3, wanted: l.variables,
+	}})
+	c.emit(step{kind: stepJumpIf, when: true, test: l.goesOn, to: body})
+	c.land(append(breaks, walked)...)
 }
 
-// leave is what follows a loop whose body did not run to its end.
-func (next flow) leave() flow {
-	if next == flowBreak {
-		return flowNext
+func (l *loop) start(f *frame) {
+	switch slots := f.locals[l.slot:]; {
+	case !slots[1].is(KindTable):
+	case slots[0] == f.state.next && slots[2].IsNil():
+		slots[0], slots[2] = overPairs, results(0)
+	case slots[0] == f.state.ipairsStep && slots[2] == Int(0):
+		slots[0], slots[2] = overList, results(0)
 	}
-	return next
 }
 
-func (c *compiler) genericFor(st *ast.GenericForStmt) statement {
-	defer c.closeScope(len(c.fn.active))
-	sources, l := c.list(st.Exprs), c.loop(st)
-	return func(f *frame) flow {
-		s := f.state
-		values := sources.pushExactly(f, 3)
-		step, subject, control := values[0], values[1], values[2]
-		s.top -= 3
-		switch t := subject.Table(); {
-		case t != nil && step == s.next && control.IsNil():
-			return l.overPairs(f, t)
-		case t != nil && step == s.ipairsStep && control == Int(0):
-			return l.overList(f, t)
-		}
-		return l.overCalls(f, step, subject, control)
+func (l *loop) isWalk(f *frame) bool { return f.locals[l.slot].is(kindResults) }
+
+// walk sets the variables to the table's next pair, if it is that kind of loop and there is one.
+func (l *loop) walk(f *frame) bool {
+	if !l.isWalk(f) {
+		return false
 	}
+	slots := f.locals[l.slot:][:5]
+	t, position := (*Table)(slots[1].ptr), slots[2].length()
+	if slots[0] == overPairs {
+		if slots[3], slots[4], position = t.from(position); position == 0 {
+			return false
+		}
+	} else {
+		if position >= t.border || t.items[position].IsNil() {
+			return false
+		}
+		slots[3], slots[4] = Int(position+1), t.items[position]
+		position++
+	}
+	slots[2].bits = results(position).bits
+	if l.variables > 2 {
+		clear(f.locals[l.slot+5 : l.slot+3+l.variables])
+	}
+	f.poll(l.at)
+	return true
 }
 
-func (l *loop) turnWith(f *frame, values ...Value) flow {
-	for i, p := range l.variables {
-		p.initialize(f, Args(values).At(i+1))
-	}
-	f.at(l.at).Poll()
-	return l.body.run(f)
-}
-
-func (l *loop) overPairs(f *frame, t *Table) flow {
-	for key, value := range t.All() {
-		if next := l.turnWith(f, key, value); next != flowNext {
-			return next.leave()
-		}
-	}
-	return flowNext
-}
-
-func (l *loop) overList(f *frame, t *Table) flow {
-	for i := 0; i < t.border && !t.items[i].IsNil(); i++ {
-		if next := l.turnWith(f, Int(i+1), t.items[i]); next != flowNext {
-			return next.leave()
-		}
-	}
-	return flowNext
-}
-
-func (l *loop) overCalls(f *frame, step, subject, control Value) flow {
-	s := f.state
-	for base := s.top; ; {
-		f.at(l.at).Results(subject, control)
-		s.spread(s.invoke(step, base), base)
-		values := s.stack[base:s.top]
-		s.top = base
-		if control = Args(values).At(1); control.IsNil() {
-			return flowNext
-		}
-		if next := l.turnWith(f, values...); next != flowNext {
-			return next.leave()
-		}
-	}
+// goesOn takes the control value from what the iterator returned.
+func (l *loop) goesOn(f *frame) bool {
+	control := f.locals[l.slot+3]
+	f.locals[l.slot+2] = control
+	return !control.IsNil()
 }

@@ -21,17 +21,20 @@ func (c *compiler) statements(sources []ast.Stmt) {
 func (c *compiler) statement(source ast.Stmt) {
 	c.nest(source)
 	defer c.unnest()
-	switch st := source.(type) {
-	case *ast.LocalAssignStmt:
+	if st, ok := source.(*ast.LocalAssignStmt); ok {
 		c.local(st)
+		return
+	}
+	defer c.closeScope(len(c.fn.active))
+	switch st := source.(type) {
 	case *ast.AssignStmt:
 		c.assignment(st)
 	case *ast.FuncDefStmt:
 		c.definition(st)
 	case *ast.FuncCallStmt:
-		c.emit(step{kind: stepEvaluate, value: computed(c.call(st.Expr.(*ast.FuncCallExpr)).first())})
+		c.hoist(st.Expr)
 	case *ast.DoBlockStmt:
-		c.scope(st.Stmts)
+		c.statements(st.Stmts)
 	case *ast.IfStmt:
 		c.branch(st)
 	case *ast.WhileStmt:
@@ -41,7 +44,7 @@ func (c *compiler) statement(source ast.Stmt) {
 	case *ast.NumberForStmt:
 		c.numericFor(st)
 	case *ast.GenericForStmt:
-		c.emitStatement(c.genericFor(st))
+		c.genericFor(st)
 	case *ast.ReturnStmt:
 		c.returning(st)
 	case *ast.BreakStmt:
@@ -61,39 +64,22 @@ func (c *compiler) local(st *ast.LocalAssignStmt) {
 		c.emitStatement(c.localFunction(st))
 		return
 	}
-	if len(st.Names) == 1 && len(st.Exprs) == 1 {
-		value, shortcut := c.expression(st.Exprs[0]), c.formula(st.Exprs[0])
-		c.initialize(c.declarePlaces(st, st.Names...)[0], value, shortcut)
-		return
-	}
-	values := c.list(st.Exprs)
-	places := c.declarePlaces(st, st.Names...)
-	c.emitStatement(func(f *frame) flow {
-		for i, v := range values.pushExactly(f, len(places)) {
-			places[i].initialize(f, v)
-		}
-		f.state.top -= len(places)
-		return flowNext
-	})
-}
-
-func (c *compiler) initialize(p place, value *expression, shortcut formula) {
-	st := step{kind: stepSetLocal, slot: p.index, value: value, formula: shortcut}
-	if p.inCell {
-		st.value, st.formula = computed(func(f *frame) Value { return f.state.newCell(value.get(f)) }), nil
-	}
-	c.emit(st)
+	slot := len(c.fn.active)
+	c.evaluateList(st.Exprs, len(st.Names))
+	c.closeScope(slot)
+	c.bind(st, st.Names...)
 }
 
 // localFunction stores the function before it captures, so it can capture itself.
 func (c *compiler) localFunction(st *ast.LocalAssignStmt) statement {
-	at, self := c.site(st), c.declarePlaces(st, st.Names...)[0]
+	at, self := c.site(st), c.locate(st, c.declare(st, st.Names...)[0])
 	p, captures := c.function(st.Exprs[0].(*ast.FunctionExpr), false)
-	return func(f *frame) flow {
+	return func(f *frame) {
 		fn := f.at(at).newFunction(p, len(captures))
-		self.initialize(f, object(KindFunction, fn))
+		if f.locals[self.index] = object(KindFunction, fn); self.inCell {
+			f.locals[self.index] = f.state.newCell(f.locals[self.index])
+		}
 		fn.capture(f, captures)
-		return flowNext
 	}
 }
 
@@ -131,15 +117,14 @@ func (c *compiler) assign(to target, value *expression, shortcut formula) {
 
 //go:noinline
 func (p place) store(value *expression, shortcut formula) statement {
-	return func(f *frame) flow {
+	return func(f *frame) {
 		if shortcut != nil {
 			if n := shortcut(f); !math.IsNaN(n) {
 				p.assign(f, Number(n))
-				return flowNext
+				return
 			}
 		}
 		p.assign(f, value.get(f))
-		return flowNext
 	}
 }
 
@@ -147,78 +132,60 @@ func (p place) store(value *expression, shortcut formula) statement {
 //
 //go:noinline
 func (to *target) store(value *expression) statement {
-	return func(f *frame) flow {
+	return func(f *frame) {
 		container, key, v := to.container.get(f), to.key.get(f), value.get(f)
 		if t := container.Table(); t != nil && t.meta == nil && !t.frozen && v != Nil {
 			switch i, whole := item(key); {
 			case whole && i < uint(t.border):
 				t.items[i] = v
-				return flowNext
+				return
 			case whole && i <= uint(len(t.items)):
 				if i == uint(len(t.items)) && i < uint(cap(t.items)) && len(t.entries) == 0 {
 					t.items, t.border = append(t.items, v), int(i)+1
-					return flowNext
+					return
 				}
 			default:
 				if at := t.find(key); at >= 0 {
 					t.entries[at].value = v
-					return flowNext
+					return
 				}
 			}
 		}
 		f.at(to.at).setIndex(container, key, v)
-		return flowNext
 	}
 }
 
 func (c *compiler) assignment(st *ast.AssignStmt) {
-	const maxWaiting = 4
 	if len(st.Lhs) == 1 && len(st.Rhs) == 1 {
+		operands, _ := operandsOf(st.Lhs[0])
+		c.hoistAll(append(operands, st.Rhs[0]), false)
 		c.assign(c.target(st.Lhs[0]), c.expression(st.Rhs[0]), c.formula(st.Rhs[0]))
 		return
 	}
+	// Everything waits in a slot until the last value is known.
 	targets := make([]target, len(st.Lhs))
 	for i, e := range st.Lhs {
+		operands, _ := operandsOf(e)
+		for _, operand := range operands {
+			if _, known := c.constant(operand); !known {
+				c.evaluate(operand)
+			}
+		}
 		targets[i] = c.target(e)
 	}
-	if len(st.Rhs) != len(targets) || len(targets) > maxWaiting || slices.ContainsFunc(targets, func(to target) bool { return to.container != nil }) {
-		c.emitStatement(assignAll(targets, c.list(st.Rhs)))
-		return
-	}
-	// Each variable's new value waits in a slot until the last is known.
-	defer c.closeScope(len(c.fn.active))
-	last, waiting := len(targets)-1, len(c.fn.active)
-	for _, e := range st.Rhs[:last] {
-		c.initialize(c.declareHidden(st), c.expression(e), c.formula(e))
-	}
-	c.assign(targets[last], c.expression(st.Rhs[last]), c.formula(st.Rhs[last]))
-	for i := last - 1; i >= 0; i-- {
-		c.assign(targets[i], local(waiting+i), nil)
-	}
-}
-
-//go:noinline
-func assignAll(targets []target, sources *list) statement {
-	return func(f *frame) flow {
-		s := f.state
-		base := s.top
-		for _, to := range targets {
-			if to.container != nil {
-				s.Results(to.container.get(f), to.key.get(f))
-			}
+	waiting := len(c.fn.active)
+	if last := len(targets) - 1; last == len(st.Rhs)-1 {
+		for _, e := range st.Rhs[:last] {
+			c.evaluate(e)
 		}
-		operands := s.top
-		values := sources.pushExactly(f, len(targets))
-		for i := len(targets) - 1; i >= 0; i-- {
-			if to := &targets[i]; to.container == nil {
-				to.variable.assign(f, values[i])
-			} else {
-				operands -= 2
-				f.at(to.at).setIndex(s.stack[operands], s.stack[operands+1], values[i])
-			}
-		}
-		s.top = base
-		return flowNext
+		c.hoist(st.Rhs[last])
+		c.assign(targets[last], c.expression(st.Rhs[last]), c.formula(st.Rhs[last]))
+		targets = targets[:last]
+	} else {
+		c.evaluateList(st.Rhs, len(targets))
+	}
+	for i, to := range slices.Backward(targets) {
+		c.assign(to, local(waiting+i), nil)
 	}
 }
 
@@ -259,7 +226,10 @@ func (c *compiler) jumpIf(e ast.Expr, when bool) []int {
 		}
 		c.land(decided...)
 		return jumps
-	case *ast.RelationalOpExpr:
+	}
+	defer c.closeScope(len(c.fn.active))
+	c.hoist(e)
+	if e, ok := e.(*ast.RelationalOpExpr); ok {
 		st := step{kind: stepJumpIf, when: when, signs: trueSigns[e.Operator], test: c.comparison(e), formula: c.difference(e)}
 		if !when {
 			st.signs = ^st.signs
@@ -270,17 +240,15 @@ func (c *compiler) jumpIf(e ast.Expr, when bool) []int {
 }
 
 func (c *compiler) returning(st *ast.ReturnStmt) {
-	if len(st.Exprs) == 1 {
-		if !hasManyValues(st.Exprs[0]) {
-			c.emit(step{kind: stepReturn, value: c.expression(st.Exprs[0])})
-			return
-		}
-		if e, ok := st.Exprs[0].(*ast.FuncCallExpr); ok {
-			c.emitStatement(c.call(e).tail)
-			return
-		}
+	if len(st.Exprs) == 1 && !hasManyValues(st.Exprs[0]) {
+		c.hoist(st.Exprs[0])
+		c.emit(step{kind: stepReturn, value: c.expression(st.Exprs[0])})
+		return
 	}
 	values := c.list(st.Exprs)
+	if len(st.Exprs) == 1 && c.hasCall(st.Exprs[0]) {
+		c.steps[len(c.steps)-1].call.tail = true
+	}
 	c.emit(step{kind: stepReturn, value: computed(func(f *frame) Value {
 		base := f.state.top
 		values.push(f)

@@ -6,7 +6,7 @@ import "github.com/yuin/gopher-lua/ast"
 type constructor struct {
 	fields []field
 	items  int // how many of the fields are list items
-	rest   pusher
+	rest   many
 	at     *site
 }
 
@@ -28,7 +28,7 @@ func (c *compiler) table(e *ast.TableExpr) computation {
 			}
 			k.fields = append(k.fields, next)
 		case i == len(e.Fields)-1 && hasManyValues(source.Value):
-			k.rest = c.pusher(source.Value)
+			k.rest = c.many(source.Value)
 		default:
 			k.items++
 			k.fields = append(k.fields, field{value: c.expression(source.Value), position: k.items})
@@ -54,15 +54,13 @@ func (k *constructor) build(f *frame) Value {
 		}
 	}
 	if k.rest != nil {
-		base := s.top
-		k.rest(f)
+		values := k.rest(f)
 		if len(t.items) == 0 {
-			s.Reserve(t, s.top-base)
+			s.Reserve(t, len(values))
 		}
-		for i, v := range s.stack[base:s.top] {
+		for i, v := range values {
 			s.setListItem(t, k.items+i+1, v)
 		}
-		s.top = base
 	}
 	return t.Value()
 }

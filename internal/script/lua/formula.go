@@ -45,6 +45,9 @@ func (c *compiler) formula(e ast.Expr) formula {
 }
 
 func (c *compiler) term(e ast.Expr) *term {
+	if slot, ok := c.hoisted[e]; ok {
+		return &term{slot: slot}
+	}
 	if v, known := c.constant(e); known && v.isNumber() {
 		return &term{slot: -1, constant: v.Float()}
 	}

@@ -43,28 +43,23 @@ func baseAssert(s *State, args Args) Value {
 	case s.anyArg(args, 1).Truthy():
 		return s.Results(args...)
 	case args.At(2).IsNil():
-		s.Fail("assertion failed!")
-	default:
-		s.Fail(s.StringArg(args, 2))
+		return s.throwAt(1, String("assertion failed!"))
 	}
-	return None
+	return s.throwAt(1, String(s.StringArg(args, 2)))
 }
 
-func baseError(s *State, args Args) Value {
-	v := args.At(1)
-	if level := s.OptionalInt(args, 2, 1); isText(v) && level > 0 {
-		v = s.join([]Value{String(s.where(level)), v}, "")
-	}
-	s.Raise(v)
-	return None
-}
+func baseError(s *State, args Args) Value { return s.throwAt(s.OptionalInt(args, 2, 1), args.At(1)) }
 
 // try calls a function. If it succeeds, true and its results are on the stack.
 func (s *State) try(callee Value, args []Value) (Value, *Error) {
 	base := s.top
 	err := s.protect(func() {
 		s.Push(Bool(true))
-		s.callAll(callee, args...)
+		f := s.enter()
+		if result := s.reenter(callee, args); result != interrupted {
+			s.spread(result, base+1)
+			s.frame = f.caller
+		}
 	})
 	return results(s.top - base), err
 }

@@ -1,28 +1,18 @@
 package lua
 
-import "iter"
+import "unsafe"
 
-const (
-	// What a coroutine costs before it does anything, and what each level of
-	// nesting may add to its goroutine's stack.
-	coroutineBytes = 8 << 10
-	nestingBytes   = 128
-)
-
-// coroutine runs on a goroutine of its own, which iter.Pull keeps in strict
-// alternation with the resumer's. None outlives the run.
+// coroutine is a thread that is not the main one. It needs no goroutine: while
+// it is suspended, its frames say where to go on.
 type coroutine struct {
-	saved  thread
+	thread
+	root   frame
 	status string
+	body   Value // until it starts
 	// floor is the State's nativeDepth when the coroutine is not inside a Go function.
 	floor int
-
-	resume func() (struct{}, bool)
-	stop   func()
-	yield  func(struct{}) bool
-
-	passed []Value // in whichever direction control is going
-	err    *Error
+	// yielded is how many values on top of its stack the last yield passed.
+	yielded int
 }
 
 const (
@@ -54,58 +44,65 @@ func (s *State) coroutineArg(args Args) *coroutine {
 }
 
 func (s *State) newCoroutine(args Args) *coroutine {
-	body := args.At(1)
-	if fn := body.function(); fn == nil || fn.proto == nil {
+	if fn := args.At(1).function(); fn == nil || fn.proto == nil {
 		s.ArgError(1, "Lua function expected")
 	}
-	s.Charge(coroutineBytes)
-	co := &coroutine{status: suspended}
-	co.saved = thread{frame: &frame{}, coroutine: co}
-	co.resume, co.stop = iter.Pull(func(yield func(struct{}) bool) {
-		co.yield = yield
-		co.err = s.catch(func() {
-			s.Results(co.passed...)
-			s.spread(s.invoke(body, 0), 0)
-			co.passed = s.stack[:s.top]
-		})
-	})
-	if s.coroutines == nil {
-		s.coroutines = map[*coroutine]struct{}{}
-	}
-	s.coroutines[co] = struct{}{}
+	s.Charge(int(unsafe.Sizeof(coroutine{})))
+	co := &coroutine{status: suspended, body: args[0]}
+	co.frame = &co.root
 	return co
 }
 
 // switchTo runs co until it yields or ends. It returns the values that co
 // passed back, or else its error.
-func (s *State) switchTo(co *coroutine, args []Value) ([]Value, *Error) {
+func (s *State) switchTo(co *coroutine, args []Value) (passed []Value, err *Error) {
 	switch {
 	case co.status != suspended:
 		return nil, &Error{Value: String("cannot resume " + co.status + " coroutine")}
 	case s.nativeDepth >= maxNativeDepth:
 		return nil, &Error{Value: String("C stack overflow")}
 	}
-	s.Charge(s.depth * nestingBytes)
-	resumer := s.thread
-	if resumer.coroutine != nil {
-		resumer.coroutine.status = resuming
+	resumer, saved := s.coroutine, s.thread
+	if resumer != nil {
+		resumer.status = resuming
 	}
-	co.status, co.passed, co.floor = running, args, s.nativeDepth+1
-	s.thread = co.saved
-	s.nativeDepth = co.floor
-	_, yielded := co.resume()
-	co.status, co.saved, s.thread = suspended, s.thread, resumer
-	if resumer.coroutine != nil {
-		resumer.coroutine.status = running
+	s.nativeDepth++
+	s.coroutine, s.thread, co.status, co.floor = co, co.thread, running, s.nativeDepth
+	err = s.catch(func() { passed = s.advance(co, args) })
+	if co.status == suspended {
+		co.thread = s.thread
+	} else {
+		*co = coroutine{status: dead}
 	}
-	if !yielded {
-		co.status, co.saved = dead, thread{}
-		delete(s.coroutines, co)
+	s.nativeDepth--
+	if s.coroutine, s.thread = resumer, saved; resumer != nil {
+		resumer.status = running
 	}
-	if co.err != nil && co.err.fatal {
-		panic(co.err)
+	if err != nil && err.fatal {
+		panic(err)
 	}
-	return co.passed, co.err
+	return passed, err
+}
+
+// advance starts co, which is the current thread, or returns from its yield.
+func (s *State) advance(co *coroutine, args []Value) (passed []Value) {
+	base := s.top
+	result := s.Results(args...)
+	if f := s.frame; f == &co.root {
+		result = s.invoke(co.body, base)
+	} else {
+		f.step.call.receive(f, result, base)
+		result = s.run(f.step.next, &co.root)
+	}
+	switch {
+	case result != interrupted:
+		s.spread(result, 0)
+		return s.stack[:s.top]
+	case co.status == suspended:
+		s.top -= co.yielded
+		return s.stack[s.top:][:co.yielded]
+	}
+	return nil
 }
 
 func coroutineResume(s *State, args Args) Value {
@@ -122,35 +119,21 @@ func coroutineWrap(s *State, args Args) Value {
 	co := s.newCoroutine(args)
 	return Builtin(func(s *State, args Args) Value {
 		values, err := s.switchTo(co, args)
-		if err == nil {
-			return s.Results(values...)
+		switch {
+		case err != nil:
+			return s.throwAt(1, err.Value)
+		case len(values) == 1:
+			return values[0]
 		}
-		if isText(err.Value) {
-			s.Fail(err.Value.String())
-		}
-		s.Raise(err.Value)
-		return None
+		return s.Results(values...)
 	}).Value()
 }
 
 func coroutineYield(s *State, args Args) Value {
 	co := s.coroutine
 	if co == nil || s.nativeDepth != co.floor {
-		s.Raise(String("attempt to yield across metamethod/C-call boundary"))
+		return s.Throw(String("attempt to yield across metamethod/C-call boundary"))
 	}
-	s.Charge(s.depth * nestingBytes)
-	co.passed = args
-	if !co.yield(struct{}{}) {
-		panic(&Error{fatal: true}) // the run is over
-	}
-	return s.Results(co.passed...)
-}
-
-// endCoroutines unwinds those that the run left suspended.
-func (s *State) endCoroutines() {
-	main := s.thread
-	for co := range s.coroutines {
-		co.stop()
-	}
-	s.thread, s.coroutines = main, nil
+	co.status, co.yielded = suspended, len(args)
+	return interrupted
 }

@@ -58,21 +58,33 @@ func (m *member) of(container *expression) computation {
 	}
 }
 
+// method is of for a call such as v:name(), given what a string has by that name.
+//
+//go:noinline
+func (m *member) method(receiver expression, ofString Value) computation {
+	return func(f *frame) Value {
+		v := receiver.get(f)
+		if v.is(KindString) {
+			return ofString
+		}
+		return m.get(f, v)
+	}
+}
+
 //go:noinline
 func (m *member) store(container, value *expression) statement {
-	return func(f *frame) flow {
+	return func(f *frame) {
 		v, x := container.get(f), value.get(f)
 		if t := v.Table(); t != nil && !t.frozen {
 			if e := m.hinted(t); e != nil && !e.value.IsNil() {
 				e.value = x
-				return flowNext
+				return
 			}
 			if at := t.find(m.key); at >= 0 && !t.entries[at].value.IsNil() {
 				m.hint, t.entries[at].value = at, x
-				return flowNext
+				return
 			}
 		}
 		f.at(m.at).setIndex(v, m.key, x)
-		return flowNext
 	}
 }

@@ -23,8 +23,12 @@ type State struct {
 	Globals *Table
 
 	thread
-	root       frame
-	coroutines map[*coroutine]struct{} // those that have not ended
+	root      frame
+	coroutine *coroutine // nil for the main thread
+	// nativeDepth counts calls from Go back into Lua, which bounds the Go stack.
+	nativeDepth int
+	kept        []Value // see allResults
+	thrown      *Error  // on its way to catch
 
 	limits   Limits
 	started  time.Time
@@ -47,11 +51,6 @@ type thread struct {
 	stack []Value
 	top   int
 	frame *frame
-	// depth is the sum of the running functions' nesting, which bounds the Go stack.
-	depth int
-	// nativeDepth counts calls from Go back into Lua.
-	nativeDepth int
-	coroutine   *coroutine // nil for the main thread
 }
 
 // NewState returns an interpreter with the parts of the standard library that
@@ -93,34 +92,39 @@ func (s *State) Run(limits Limits, body func(), failed func(*Error)) {
 }
 
 func (s *State) reset() {
-	if s.coroutines != nil {
-		s.endCoroutines()
-	}
 	clear(s.stack)
 	s.stack, s.top = s.stack[:initialStackValues], 0
 	s.arenas.reset()
 	s.random, s.growing = random{}, nil
+	if clear(s.kept[:cap(s.kept)]); cap(s.kept) > initialStackValues {
+		s.kept = nil
+	}
 	const keptFrames = 32
 	for f, n := s.root.callee, 0; f != nil && f.state != nil; f, n = f.callee, n+1 {
-		*f = frame{caller: f.caller, callee: f.callee}
+		*f = frame{caller: f.caller, callee: f.callee, depth: f.depth}
 		if n == keptFrames {
 			f.callee = nil
 		}
 	}
 }
 
+// catch calls body and returns the error that it raised or threw.
 func (s *State) catch(body func()) (err *Error) {
-	top, current, depth, nativeDepth := s.top, s.frame, s.depth, s.nativeDepth
+	top, current, nativeDepth, returned := s.top, s.frame, s.nativeDepth, false
 	defer func() {
-		if r := recover(); r != nil {
-			s.top, s.frame, s.depth, s.nativeDepth = top, current, depth, nativeDepth
-			var ok bool
-			if err, ok = r.(*Error); !ok {
+		if !returned {
+			r := recover()
+			if s.thrown, _ = r.(*Error); s.thrown == nil {
 				panic(r)
 			}
 		}
+		if s.thrown != nil {
+			err, s.thrown = s.thrown, nil
+			s.top, s.frame, s.nativeDepth = top, current, nativeDepth
+		}
 	}()
 	body()
+	returned = true
 	return nil
 }
 
@@ -145,6 +149,21 @@ func (s *State) newError(v Value) *Error {
 // Raise raises v as an error.
 func (s *State) Raise(v Value) { panic(s.newError(v)) }
 
+// Throw is what a Builtin returns to raise v. It is much quicker than Raise,
+// for errors that scripts often catch.
+func (s *State) Throw(v Value) Value {
+	s.thrown = s.newError(v)
+	return interrupted
+}
+
+// throwAt is Throw, with the line of the level-th innermost function before a message.
+func (s *State) throwAt(level int, v Value) Value {
+	if isText(v) && level > 0 {
+		v = s.join([]Value{String(s.where(level)), v}, "")
+	}
+	return s.Throw(v)
+}
+
 // Fail raises a message that begins with the current line.
 func (s *State) Fail(message string) {
 	s.Charge(len(message))
@@ -163,7 +182,10 @@ func (s *State) where(level int) string {
 	if level < 1 || f == nil || f.site == nil {
 		return ""
 	}
-	return f.fn.proto.chunk.label + ":" + strconv.Itoa(f.site.line) + ": "
+	if f.site.prefix == "" {
+		f.site.prefix = f.fn.proto.chunk.label + ":" + strconv.Itoa(f.site.line) + ": "
+	}
+	return f.site.prefix
 }
 
 // chunk names compiled source in error messages.

@@ -1,7 +1,8 @@
 // Package lua runs untrusted Lua 5.1 within limits on time, memory and
-// nesting. Source is parsed by gopher-lua. Statements compile to linked steps,
-// and expressions to trees of Go closures. gopher-lua's own machine is not used,
-// because it cannot be held to a limit: one of its instructions can allocate gigabytes.
+// nesting. Source is parsed by gopher-lua. Statements and calls compile to linked
+// steps, and other expressions to trees of Go closures. gopher-lua's own machine
+// is not used, because it cannot be held to a limit: one of its instructions can
+// allocate gigabytes.
 //
 // Invariants:
 //   - The globals are frozen before anything is compiled, so compiled code
@@ -9,7 +10,8 @@
 //   - Every value made during State.Run, strings included, dies when it
 //     returns: the next run reuses the memory.
 //   - Whatever can repeat or take long calls Poll or Charge.
-//   - A Lua error is a panic that Run or Protect recovers.
+//   - A Lua error is a panic, or a Builtin's return of Throw. State.catch takes both.
+//   - Only a call from Go into Lua deepens the Go stack.
 //
 // One goroutine at a time may use a State and what it compiled.
 package lua
@@ -69,6 +71,9 @@ var (
 	Null = object(KindUserdata, &presentMark)
 	// None is what a Builtin returns to give no results.
 	None = results(0)
+
+	// interrupted is the result of a call that threw an error or yielded.
+	interrupted = results(lengthMask)
 )
 
 func object[T any](kind Kind, p *T) Value {
