@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/weir/weir/internal/resptest"
 	"github.com/weir/weir/internal/testenv"
@@ -32,33 +31,35 @@ func TestIntegrationRecordingsAreRedisReplies(t *testing.T) {
 	}
 }
 
-// BenchmarkBesideRedis runs each computation here and in Redis, turn about, and
-// compares the medians. Redis's time is what its slow log records, so neither includes the network.
+// BenchmarkBesideRedis runs each computation in Weir and in Redis, turn about, and
+// compares the medians. The times are from their slow logs, so neither includes the network.
 func BenchmarkBesideRedis(b *testing.B) {
-	conn := resptest.Dial(b, testenv.Redis(b).Addr())
-	conn.Do("CONFIG", "SET", "slowlog-log-slower-than", "0")
+	servers := []*resptest.Conn{resptest.Dial(b, testenv.Weir(b).Addr()), resptest.Dial(b, testenv.Redis(b).Addr())}
+	for _, conn := range servers {
+		conn.Do("CONFIG", "SET", "slowlog-log-slower-than", "0")
+	}
 	for _, each := range computations {
 		b.Run(each.name, func(b *testing.B) {
-			run := each.prepare(b)
 			var ours, theirs []float64
 			for b.Loop() {
-				start := time.Now()
-				run()
-				ours = append(ours, time.Since(start).Seconds()*1e6)
-				if reply := show(conn.Do("EVAL", each.source, "0")); strings.HasPrefix(reply, "-") {
-					b.Fatal(reply)
-				}
-				micros, err := strconv.ParseFloat(conn.Do("SLOWLOG", "GET", "1").Items[0].Items[2].Text, 64)
-				if err != nil {
-					b.Fatal(err)
-				}
-				theirs = append(theirs, micros)
+				ours, theirs = append(ours, each.micros(b, servers[0])), append(theirs, each.micros(b, servers[1]))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(ours), "µs/run")
 			b.ReportMetric(median(theirs)/median(ours), "×Redis")
 		})
 	}
+}
+
+func (each workload) micros(b *testing.B, conn *resptest.Conn) float64 {
+	if reply := show(conn.Do("EVAL", each.source, "0")); strings.HasPrefix(reply, "-") {
+		b.Fatal(reply)
+	}
+	micros, err := strconv.ParseFloat(conn.Do("SLOWLOG", "GET", "1").Items[0].Items[2].Text, 64)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return micros
 }
 
 func median(samples []float64) float64 {

@@ -110,43 +110,49 @@ func (s *State) NewString(b []byte) Value {
 	return ownString(own)
 }
 
-// smallClosure is a function of a few upvalues, in one allocation.
-type smallClosure struct {
-	function function
-	upvalues [2]Value
+// newOnHeap is for a value that is made once the arenas have closed.
+func newOnHeap[T any](s *State) *T {
+	s.Charge(int(unsafe.Sizeof(*new(T))))
+	return new(T)
 }
 
-func (s *State) newFunction(p *proto, upvalues int) *function {
-	if !s.arenas.open && upvalues <= len(smallClosure{}.upvalues) {
-		s.Charge(int(unsafe.Sizeof(smallClosure{})))
-		c := new(smallClosure)
-		c.function = function{proto: p, upvalues: c.upvalues[:upvalues]}
-		return &c.function
+// withRoom is a table or a function and an array for its contents, in one allocation.
+type withRoom[T, Array any] struct {
+	object T
+	room   Array
+}
+
+func (s *State) newFunction(p *proto, upvalues int) (fn *function) {
+	switch {
+	case s.arenas.open || upvalues > 3:
+		fn = &s.arenas.functions.take(s, 1)[0]
+		fn.upvalues = s.newValues(upvalues)
+	case upvalues > 1:
+		both := newOnHeap[withRoom[function, [3]Value]](s)
+		fn, both.object.upvalues = &both.object, both.room[:upvalues]
+	default:
+		both := newOnHeap[withRoom[function, [1]Value]](s)
+		fn, both.object.upvalues = &both.object, both.room[:upvalues]
 	}
-	fn := &s.arenas.functions.take(s, 1)[0]
-	fn.proto, fn.upvalues = p, s.newValues(upvalues)
+	fn.proto = p
 	return fn
 }
 
-// record is a table of a few fields, in one allocation.
-type record struct {
-	table   Table
-	entries [3]entry
-}
-
 // NewTable returns an empty table with room for so many list items and other keys.
-func (s *State) NewTable(items, entries int) *Table {
-	if !s.arenas.open && items == 0 && 0 < entries && entries <= len(record{}.entries) {
-		s.Charge(int(unsafe.Sizeof(record{})))
-		r := new(record)
-		r.table.entries = r.entries[:0]
-		return &r.table
+func (s *State) NewTable(items, entries int) (t *Table) {
+	switch {
+	case s.arenas.open:
+		t = &s.arenas.tables.take(s, 1)[0]
+	case 0 < entries && entries <= 3:
+		both := newOnHeap[withRoom[Table, [3]entry]](s)
+		t, both.object.entries = &both.object, both.room[:0]
+	default:
+		t = newOnHeap[Table](s)
 	}
-	t := &s.arenas.tables.take(s, 1)[0]
 	s.Reserve(t, items)
 	if entries > maxUnindexed {
 		s.resize(t, entries)
-	} else if entries > 0 {
+	} else if entries > cap(t.entries) {
 		t.entries = s.newEntries(entries)[:0]
 	}
 	return t

@@ -50,8 +50,7 @@ func (s *State) enter() *frame {
 	if f == nil {
 		f = s.newFrame()
 	}
-	f.state, f.site = s, nil
-	s.frame = f
+	f.state, f.site, s.frame = s, nil, f
 	return f
 }
 
@@ -74,8 +73,11 @@ func (s *State) begin(fn *function, base int) *step {
 	}
 	s.reserve(start + p.slots - s.top)
 	s.top = start + p.slots
-	f, locals := s.enter(), s.stack[start:s.top]
-	f.fn, f.locals, f.base = fn, locals, base
+	f, locals := s.frame.callee, s.stack[start:s.top]
+	if f == nil { // this is enter, which is too large to be inlined
+		f = s.newFrame()
+	}
+	f.state, f.site, f.fn, f.locals, f.base, s.frame = s, nil, fn, locals, base, f
 	if p.vararg {
 		f.varargs = s.stack[base+given : start]
 		fill(locals[:given], s.stack[base:])
@@ -108,7 +110,7 @@ type call struct {
 }
 
 // allResults wants one slot. If the results are not just one, it says so, and State.kept holds them.
-const allResults = 0
+const allResults = -1
 
 // start makes the call that is f's step st. It returns the next step, which is
 // in a new frame if the function is Lua's, or nil if a Builtin interrupts.
@@ -145,20 +147,22 @@ func (c *call) start(f *frame, st *step) *step {
 
 // receive ends the call, whose arguments started at base.
 func (c *call) receive(f *frame, result Value, base int) {
-	if c.wanted > 1 || result.is(kindResults) {
-		c.receiveMany(f, result)
-	} else {
-		f.locals[c.slot] = result
+	if c.wanted != 0 {
+		c.keep(f, result)
 	}
 	f.state.top = base
 }
 
-func (c *call) receiveMany(f *frame, result Value) {
-	s, values := f.state, []Value{result}
-	if result.is(kindResults) {
-		values = s.stack[s.top-result.length() : s.top]
+func (c *call) keep(f *frame, result Value) {
+	if !result.is(kindResults) {
+		f.locals[c.slot] = result
+		for i := 1; i < c.wanted; i++ {
+			f.locals[c.slot+i] = Nil
+		}
+		return
 	}
-	if c.wanted == allResults {
+	s := f.state
+	if values := s.stack[s.top-result.length() : s.top]; c.wanted == allResults {
 		f.locals[c.slot], s.kept = result, append(s.kept[:0], values...)
 	} else {
 		fill(f.locals[c.slot:][:c.wanted], values)
@@ -223,12 +227,10 @@ func (s *State) spread(result Value, base int) {
 }
 
 // reenter is invoke for Go code that is itself called from Lua.
-func (s *State) reenter(callee Value, args []Value) Value {
+func (s *State) reenter(callee Value, base int) Value {
 	if s.nativeDepth++; s.nativeDepth > maxNativeDepth {
 		s.Fail("C stack overflow")
 	}
-	base := s.top
-	s.Results(args...)
 	result := s.invoke(callee, base)
 	s.nativeDepth--
 	return result
@@ -236,13 +238,14 @@ func (s *State) reenter(callee Value, args []Value) Value {
 
 func (s *State) callMeta(handler Value, args ...Value) Value {
 	base := s.top
-	return s.first(s.reenter(handler, args), base)
+	s.Results(args...)
+	return s.first(s.reenter(handler, base), base)
 }
 
 // Call calls a function and returns its first result.
 func (s *State) Call(callee Value, args ...Value) Value {
-	base, f := s.top, s.enter()
-	result := s.reenter(callee, args)
+	f := s.enter()
+	result := s.callMeta(callee, args...)
 	s.frame = f.caller
-	return s.first(result, base)
+	return result
 }

@@ -151,36 +151,22 @@ func (f *frame) at(where *site) *State {
 }
 
 func (c *compiler) index(e *ast.AttrGetExpr) computation {
-	b := c.binary(c.site(e, e.Object), e.Object, e.Key)
-	if key := b.right.constant; key.is(KindString) {
-		return (&member{key: key, at: b.at}).of(&b.left)
+	at, container, key := c.site(e, e.Object), c.expression(e.Object), c.expression(e.Key)
+	if key.constant.is(KindString) {
+		return (&member{key: key.constant, at: at}).of(container)
 	}
-	return func(f *frame) Value {
-		v, key := b.left.get(f), b.right.get(f)
-		if t := v.Table(); t != nil {
-			var found Value
-			if i, whole := item(key); whole && i < uint(len(t.items)) {
-				found = t.items[i]
-			} else if at := t.find(key); at >= 0 {
-				found = t.entries[at].value
-			}
-			if t.meta == nil || !found.IsNil() {
-				return found
-			}
-		}
-		return f.at(b.at).index(v, key)
-	}
+	return (&element{*container, *key, at}).load()
 }
 
-// binary is two operands. A closure that captures just this starts faster than
+// pair is two operands. A closure that captures just this starts faster than
 // one that captures each part.
-type binary struct {
+type pair struct {
 	left, right expression
 	at          *site
 }
 
-func (c *compiler) binary(at *site, left, right ast.Expr) *binary {
-	return &binary{*c.expression(left), *c.expression(right), at}
+func (c *compiler) pair(at *site, left, right ast.Expr) *pair {
+	return &pair{*c.expression(left), *c.expression(right), at}
 }
 
 func (c *compiler) closure(e *ast.FunctionExpr, method bool) computation {
@@ -207,7 +193,25 @@ func (c *compiler) concat(e *ast.StringConcatOpExpr) computation {
 }
 
 func (c *compiler) arithmetic(e *ast.ArithmeticOpExpr) computation {
-	b, op := c.binary(c.site(e, e.Lhs, e.Rhs), e.Lhs, e.Rhs), arithmetic(e.Operator[0])
+	b, op := c.pair(c.site(e, e.Lhs, e.Rhs), e.Lhs, e.Rhs), arithmetic(e.Operator[0])
+	switch op {
+	case '+':
+		return func(f *frame) Value {
+			x, y := b.left.get(f), b.right.get(f)
+			if x.isNumber() && y.isNumber() {
+				return Number(x.Float() + y.Float())
+			}
+			return f.at(b.at).arithmetic('+', x, y)
+		}
+	case '-':
+		return func(f *frame) Value {
+			x, y := b.left.get(f), b.right.get(f)
+			if x.isNumber() && y.isNumber() {
+				return Number(x.Float() - y.Float())
+			}
+			return f.at(b.at).arithmetic('-', x, y)
+		}
+	}
 	return func(f *frame) Value {
 		x, y := b.left.get(f), b.right.get(f)
 		if x.isNumber() && y.isNumber() && op != '^' {
@@ -278,7 +282,7 @@ func (c *compiler) comparison(e *ast.RelationalOpExpr) condition {
 }
 
 func (c *compiler) equality(e *ast.RelationalOpExpr) condition {
-	b, want := c.binary(c.site(e), e.Lhs, e.Rhs), e.Operator == "=="
+	b, want := c.pair(c.site(e), e.Lhs, e.Rhs), e.Operator == "=="
 	return func(f *frame) bool {
 		x, y := b.left.get(f), b.right.get(f)
 		switch {
@@ -292,7 +296,7 @@ func (c *compiler) equality(e *ast.RelationalOpExpr) condition {
 }
 
 func (c *compiler) order(e *ast.RelationalOpExpr) condition {
-	b, swapped, orEqual := c.binary(c.site(e), e.Lhs, e.Rhs), e.Operator[0] == '>', len(e.Operator) == 2
+	b, swapped, orEqual := c.pair(c.site(e), e.Lhs, e.Rhs), e.Operator[0] == '>', len(e.Operator) == 2
 	return func(f *frame) bool {
 		x, y := b.left.get(f), b.right.get(f)
 		if swapped {

@@ -32,7 +32,7 @@ func (c *compiler) statement(source ast.Stmt) {
 	case *ast.FuncDefStmt:
 		c.definition(st)
 	case *ast.FuncCallStmt:
-		c.hoist(st.Expr)
+		c.call(st.Expr.(*ast.FuncCallExpr), 0)
 	case *ast.DoBlockStmt:
 		c.statements(st.Stmts)
 	case *ast.IfStmt:
@@ -107,7 +107,7 @@ func (c *compiler) assign(to target, value *expression, shortcut formula) {
 	case to.container != nil && to.key.constant.is(KindString):
 		c.emitStatement((&member{key: to.key.constant, at: to.at}).store(to.container, value))
 	case to.container != nil:
-		c.emitStatement(to.store(value))
+		c.emitStatement((&element{*to.container, *to.key, to.at}).store(value))
 	case p.inCell:
 		c.emitStatement(p.store(value, shortcut))
 	default:
@@ -125,33 +125,6 @@ func (p place) store(value *expression, shortcut formula) statement {
 			}
 		}
 		p.assign(f, value.get(f))
-	}
-}
-
-// store handles a value that replaces another, or that a list has room for. It leaves the rest to setIndex.
-//
-//go:noinline
-func (to *target) store(value *expression) statement {
-	return func(f *frame) {
-		container, key, v := to.container.get(f), to.key.get(f), value.get(f)
-		if t := container.Table(); t != nil && t.meta == nil && !t.frozen && v != Nil {
-			switch i, whole := item(key); {
-			case whole && i < uint(t.border):
-				t.items[i] = v
-				return
-			case whole && i <= uint(len(t.items)):
-				if i == uint(len(t.items)) && i < uint(cap(t.items)) && len(t.entries) == 0 {
-					t.items, t.border = append(t.items, v), int(i)+1
-					return
-				}
-			default:
-				if at := t.find(key); at >= 0 {
-					t.entries[at].value = v
-					return
-				}
-			}
-		}
-		f.at(to.at).setIndex(container, key, v)
 	}
 }
 

@@ -50,13 +50,14 @@ func baseAssert(s *State, args Args) Value {
 
 func baseError(s *State, args Args) Value { return s.throwAt(s.OptionalInt(args, 2, 1), args.At(1)) }
 
-// try calls a function. If it succeeds, true and its results are on the stack.
-func (s *State) try(callee Value, args []Value) (Value, *Error) {
-	base := s.top
+// try calls the first of args, which are on top of the stack, with the rest.
+// If it succeeds, true and its results take their place.
+func (s *State) try(args Args) (Value, *Error) {
+	base, callee := s.top-len(args), args[0]
+	args[0] = Bool(true)
 	err := s.protect(func() {
-		s.Push(Bool(true))
 		f := s.enter()
-		if result := s.reenter(callee, args); result != interrupted {
+		if result := s.reenter(callee, base+1); result != interrupted {
 			s.spread(result, base+1)
 			s.frame = f.caller
 		}
@@ -66,7 +67,8 @@ func (s *State) try(callee Value, args []Value) (Value, *Error) {
 
 // basePcall gives the text of an error table {err = text}, as Redis's does.
 func basePcall(s *State, args Args) Value {
-	result, err := s.try(s.anyArg(args, 1), args[1:])
+	s.anyArg(args, 1)
+	result, err := s.try(args)
 	if err == nil {
 		return result
 	}
@@ -78,7 +80,8 @@ func basePcall(s *State, args Args) Value {
 
 func baseXpcall(s *State, args Args) Value {
 	handler := s.anyArg(args, 2)
-	result, err := s.try(args[0], nil)
+	s.top -= len(args) - 1
+	result, err := s.try(args[:1])
 	if err == nil {
 		return result
 	}

@@ -43,12 +43,16 @@ type meter struct {
 	heapStart int // 0 until the first audit
 }
 
-// A run is audited each time it allocates this fraction of its limit.
-const auditsPerLimit = 8
+const (
+	// A run's first audit, which closes the arenas, comes once it has allocated this fraction of its limit.
+	arenasPerLimit = 32
+	// After that it is audited each time it allocates this fraction.
+	auditsPerLimit = 8
+)
 
 func (s *State) startLimits(limits Limits) {
 	s.limits = limits
-	step := limits.MemoryBytes / auditsPerLimit
+	step := limits.MemoryBytes / arenasPerLimit
 	s.meter = meter{credit: step, granted: step}
 	s.started = time.Now()
 	w := &s.watchdog

@@ -1,11 +1,8 @@
 package lua
 
 import (
-	"hash/maphash"
 	"iter"
 	"math"
-	"math/bits"
-	"math/rand/v2"
 )
 
 // Table is a Lua table. Keys 1 to len(items) live in items. Every other key
@@ -15,9 +12,8 @@ type Table struct {
 	items   []Value
 	border  int     // items[border-1] is the last one that is not nil
 	entries []entry // no live key is len(items)+1
-	index   []int32 // open addressing, position in entries plus one; nil while entries is short
+	index   *index  // nil while entries is short
 	meta    *Table
-	recent  int32 // the entry that index last led to, since a key is often read and then written
 	frozen  bool
 }
 
@@ -27,19 +23,9 @@ const (
 	valueBytes = 16
 	// Searching this many entries in order is faster than hashing the key.
 	maxUnindexed = 16
+	// With so many slots free, the first that a key tries is nearly always its own.
+	slotsPerEntry = 4
 )
-
-// The seeds are random so that a script's input cannot choose keys that collide.
-var hashSeed, wordSeed = maphash.MakeSeed(), rand.Uint64()
-
-func hash(key Value) uint64 {
-	if key.is(KindString) {
-		return maphash.String(hashSeed, key.Str())
-	}
-	const odd = 0x9e3779b97f4a7c15
-	high, low := bits.Mul64(key.bits^uint64(uintptr(key.ptr))^wordSeed, odd)
-	return (high ^ low) * odd >> 32
-}
 
 // Value returns t as a Value.
 func (t *Table) Value() Value { return object(KindTable, t) }
@@ -68,7 +54,7 @@ func item(key Value) (uint, bool) {
 		return 0, false
 	}
 	n := int(key.Float())
-	return uint(n - 1), math.Float64bits(float64(n)) == key.bits
+	return uint(n - 1), float64(n) == key.Float()
 }
 
 // Get returns t[key], ignoring metatables.
@@ -107,29 +93,25 @@ func normalKey(key Value) Value {
 
 // find returns the key's position in entries, or -1.
 func (t *Table) find(key Value) int {
-	if t.index != nil {
-		if i := int(t.recent); i < len(t.entries) && t.entries[i].key == key {
-			return i
-		}
-		return t.findHashed(key)
-	}
 	key = normalKey(key)
-	for i := range t.entries {
-		if k := t.entries[i].key; k.bits == key.bits && (k.ptr == key.ptr || sameText(k, key)) {
-			return i
+	x := t.index
+	if x == nil {
+		for i := range t.entries {
+			if k := t.entries[i].key; k.bits == key.bits && (k.ptr == key.ptr || sameText(k, key)) {
+				return i
+			}
 		}
+		return -1
 	}
-	return -1
-}
-
-func (t *Table) findHashed(key Value) int {
-	key = normalKey(key)
-	mask := uint64(len(t.index) - 1)
-	for slot := hash(key) & mask; t.index[slot] != 0; slot = (slot + 1) & mask {
-		i := t.index[slot] - 1
+	if x.recent < len(t.entries) && t.entries[x.recent].key == key {
+		return x.recent
+	}
+	mask := uint64(len(x.slots) - 1)
+	for slot := hash(key) & mask; x.slots[slot] != 0; slot = (slot + 1) & mask {
+		i := int(x.slots[slot]) - 1
 		if k := t.entries[i].key; k.bits == key.bits && (k.ptr == key.ptr || sameText(k, key)) {
-			t.recent = i
-			return int(i)
+			x.recent = i
+			return i
 		}
 	}
 	return -1
@@ -225,11 +207,11 @@ func (s *State) resize(t *Table, capacity int) {
 	t.entries, t.index = s.newEntries(capacity)[:0], nil
 	if capacity > maxUnindexed {
 		slots := maxUnindexed
-		for slots < 2*capacity {
+		for slots < slotsPerEntry*capacity {
 			slots *= 2
 		}
 		s.Charge(4 * slots)
-		t.index = make([]int32, slots)
+		t.index = &index{slots: make([]int32, slots)}
 	}
 	for _, e := range old {
 		if !e.value.IsNil() {
@@ -239,17 +221,13 @@ func (s *State) resize(t *Table, capacity int) {
 	}
 }
 
+// add takes room that entries must have.
 func (t *Table) add(e entry) {
-	t.entries = append(t.entries, e)
-	if t.index == nil {
-		return
+	t.entries = t.entries[:len(t.entries)+1]
+	t.entries[len(t.entries)-1] = e
+	if t.index != nil {
+		t.index.add(e.key, len(t.entries))
 	}
-	mask := uint64(len(t.index) - 1)
-	slot := hash(e.key) & mask
-	for t.index[slot] != 0 {
-		slot = (slot + 1) & mask
-	}
-	t.index[slot] = int32(len(t.entries))
 }
 
 // from returns the first pair at or after a position, and the position after
