@@ -38,7 +38,7 @@ func (s *session) acknowledge(ctx context.Context) error {
 		}
 		s.mu.Lock()
 		for _, e := range batch {
-			s.forget(e)
+			s.held.remove(e)
 		}
 		clear(s.acks[:len(batch)])
 		s.acks = s.acks[len(batch):]

@@ -32,8 +32,8 @@ const (
 // unlocks it while the handler runs.
 func (s *session) process(e *entry) {
 	// After a pause of the whole process, the expiry timer may not have run yet.
-	now := time.Now()
-	if !now.Before(s.expires) {
+	now := time.Since(s.epoch)
+	if now >= s.expires.Sub(s.epoch) {
 		s.abortLocked(ErrLeaseLost)
 	}
 	if s.intake.Err() != nil {
@@ -43,7 +43,7 @@ func (s *session) process(e *entry) {
 		s.settle(e, verdict{action: gone})
 		return
 	}
-	ctx := &attemptContext{parent: s.attempts}
+	ctx := &attemptContext{session: s, began: now}
 	e.running = ctx
 	s.running++
 	s.mu.Unlock()
@@ -59,7 +59,7 @@ func (s *session) process(e *entry) {
 		e.running = nil
 		s.settle(e, v)
 	}()
-	v = s.turn(ctx, e, now)
+	v = s.turn(ctx, e)
 }
 
 // settle needs consumer.mu.
@@ -68,11 +68,12 @@ func (s *session) settle(e *entry, v verdict) {
 	switch {
 	case v.action == giveBack:
 	case v.action == gone || e.lost:
-		s.forget(e)
+		s.held.remove(e)
 		s.advance(e)
 	case v.action == again:
 		s.postpone(e, v.wait)
 	default:
+		e.fields = nil // the collector need not wait for the acknowledgement
 		if s.acks = append(s.acks, e); len(s.acks) == 1 {
 			notify(s.toAck)
 		}
@@ -83,7 +84,7 @@ func (s *session) settle(e *entry, v verdict) {
 	}
 }
 
-func (s *session) turn(ctx *attemptContext, e *entry, now time.Time) verdict {
+func (s *session) turn(ctx *attemptContext, e *entry) verdict {
 	if e.foreign {
 		return verdict{action: acknowledge}
 	}
@@ -106,12 +107,9 @@ func (s *session) turn(ctx *attemptContext, e *entry, now time.Time) verdict {
 		if v, ok := s.begin(e); !ok {
 			return v
 		}
-		now = time.Now()
+		ctx.began = time.Since(s.epoch)
 	}
 	e.origin = kept
-	if s.config.Timeout > 0 {
-		ctx.deadline = now.Add(s.config.Timeout)
-	}
 
 	err := s.invoke(ctx, e)
 	lost := errors.Is(ctx.end(context.Canceled), ErrLeaseLost)
@@ -187,7 +185,7 @@ func (s *session) fail(e *entry, cause error) verdict {
 func (s *session) park(e *entry, wait time.Duration) verdict {
 	// Forgotten first, because the fetcher may get it back before this reply comes.
 	s.mu.Lock()
-	s.forget(e)
+	s.held.remove(e)
 	s.mu.Unlock()
 	keep, err := s.eval(s.attempts, retryScript, e.id, ms(wait), "server").AsBool()
 	s.expectRetry(wait)
@@ -196,7 +194,7 @@ func (s *session) park(e *entry, wait time.Duration) verdict {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if keep && s.hold(e) {
+	if keep && s.held.add(e) {
 		return verdict{again, wait}
 	}
 	return verdict{action: gone}

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -40,6 +39,14 @@ func (f Fields) index(name string) int {
 	return slices.IndexFunc(f, func(field Field) bool { return field.Name == name })
 }
 
+func (f Fields) payload() (string, error) {
+	i := f.index(payloadField)
+	if i < 0 {
+		return "", fmt.Errorf("the entry has no %q field", payloadField)
+	}
+	return f[i].Value, nil
+}
+
 func (f Fields) appendTo(args []string) []string { return fields.Append(args, f) }
 
 func (f Fields) sizeBytes() int { return fields.Bytes(f) }
@@ -68,11 +75,11 @@ func (c payloadCodec[T]) Encode(value T) (Fields, error) {
 }
 
 func (c payloadCodec[T]) Decode(fields Fields, value *T) error {
-	i := fields.index(payloadField)
-	if i < 0 {
-		return fmt.Errorf("the entry has no %q field", payloadField)
+	payload, err := fields.payload()
+	if err != nil {
+		return err
 	}
-	return c.unmarshal([]byte(fields[i].Value), value)
+	return c.unmarshal([]byte(payload), value)
 }
 
 type fieldsCodec struct{}
@@ -91,8 +98,5 @@ func (t Topic[T]) codec() Codec[T] {
 	if codec, ok := any(fieldsCodec{}).(Codec[T]); ok {
 		return codec
 	}
-	return PayloadCodec(
-		func(value T) ([]byte, error) { return json.Marshal(value) },
-		func(data []byte, value *T) error { return json.Unmarshal(data, value) },
-	)
+	return jsonCodec[T]{}
 }

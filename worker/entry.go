@@ -38,6 +38,7 @@ type entry struct {
 
 	// These are guarded by consumer.mu.
 	leased  time.Time // when its lease was last asked for
+	slot    int32     // see holding
 	lost    bool
 	running *attemptContext
 	next    *entry // the next with the same key
@@ -70,23 +71,6 @@ func (e *entry) lose() {
 	e.lost = true
 	if e.running != nil {
 		_ = e.running.end(ErrLeaseLost)
-	}
-}
-
-// hold reports false if the session has the entry already.
-func (s *session) hold(e *entry) bool {
-	if s.held[e.id] != nil {
-		return false
-	}
-	s.held[e.id] = e
-	s.heldBytes += e.sizeBytes
-	return true
-}
-
-func (s *session) forget(e *entry) {
-	if s.held[e.id] == e {
-		delete(s.held, e.id)
-		s.heldBytes -= e.sizeBytes
 	}
 }
 

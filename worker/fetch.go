@@ -85,11 +85,11 @@ func (f *fetcher) room() int {
 	want := min(f.config.Concurrency+max(f.pace, f.finished-f.paceBase-1), f.config.Prefetch)
 	// Waiting until half is gone makes for large reads, and no idle handler.
 	f.wakeAt = max(want/2, want-maxBatch, f.config.Concurrency-1)
-	if f.active > f.wakeAt || f.heldBytes >= maxHeldBytes {
+	if f.active > f.wakeAt || f.held.sizeBytes >= maxHeldBytes {
 		return 0
 	}
-	fits := 1 + (maxHeldBytes-f.heldBytes)/(f.entryBytes+1)
-	return min(want-f.active, f.config.Prefetch-len(f.held), fits, maxBatch)
+	fits := 1 + (maxHeldBytes-f.held.sizeBytes)/(f.entryBytes+1)
+	return min(want-f.active, f.config.Prefetch-f.held.len(), fits, maxBatch)
 }
 
 func (f *fetcher) fetch(ctx context.Context, count int) error {
@@ -216,7 +216,7 @@ func (f *fetcher) admit(items []item, asked time.Time, from origin) {
 		f.expireAt(expires)
 	}
 	for _, e := range entries {
-		if f.hold(e) {
+		if f.held.add(e) {
 			f.enqueue(e)
 		}
 	}

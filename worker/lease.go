@@ -46,7 +46,7 @@ func (s *session) keepLeases(ctx context.Context) {
 func (s *session) renew(ctx context.Context) error {
 	asked := time.Now()
 	s.mu.Lock()
-	entries := maps.Clone(s.held)
+	entries := maps.Clone(s.held.byID())
 	s.mu.Unlock()
 
 	var lost []string
@@ -69,7 +69,7 @@ func (s *session) renew(ctx context.Context) error {
 		e.leased = asked
 	}
 	oldest := asked
-	for _, e := range s.held {
+	for _, e := range s.held.byID() {
 		if e.leased.Before(oldest) {
 			oldest = e.leased
 		}

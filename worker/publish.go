@@ -52,26 +52,16 @@ func (t Topic[T]) Publish(ctx context.Context, c *Client, value T, options ...Pu
 // trips. Each stream gets its records in order. A batch is not a transaction:
 // there is a receipt for every record, and the error is that of the first to fail.
 func (c *Client) PublishBatch(ctx context.Context, records []Record) ([]Receipt, error) {
-	type destination struct {
-		layout    layout
-		partition int
-	}
 	receipts := make([]Receipt, len(records))
-	byStream := map[destination][]parcel{}
+	parcels := make([]parcel, len(records))
 	for i := range records {
-		to := destination{records[i].topic.layout, records[i].partition}
-		byStream[to] = append(byStream[to], parcel{&records[i], &receipts[i]})
+		parcels[i] = parcel{&records[i], &receipts[i]}
 	}
-	var wg sync.WaitGroup
-	slots := make(chan struct{}, maxPartitions)
-	for _, parcels := range byStream {
-		slots <- struct{}{}
-		wg.Go(func() {
-			c.publishTo(ctx, parcels)
-			<-slots
-		})
+	if slices.ContainsFunc(parcels, func(p parcel) bool { return p.destination() != parcels[0].destination() }) {
+		c.publishApart(ctx, parcels)
+	} else if len(parcels) > 0 {
+		c.publishTo(ctx, parcels)
 	}
-	wg.Wait()
 	for _, receipt := range receipts {
 		if receipt.Err != nil {
 			return receipts, receipt.Err
@@ -84,6 +74,33 @@ func (c *Client) PublishBatch(ctx context.Context, records []Record) ([]Receipt,
 type parcel struct {
 	record  *Record
 	receipt *Receipt
+}
+
+type destination struct {
+	layout    layout
+	partition int
+}
+
+func (p parcel) destination() destination {
+	return destination{p.record.topic.layout, p.record.partition}
+}
+
+// publishApart sends to several streams at once.
+func (c *Client) publishApart(ctx context.Context, parcels []parcel) {
+	byStream := map[destination][]parcel{}
+	for _, p := range parcels {
+		byStream[p.destination()] = append(byStream[p.destination()], p)
+	}
+	var wg sync.WaitGroup
+	slots := make(chan struct{}, maxPartitions)
+	for _, parcels := range byStream {
+		slots <- struct{}{}
+		wg.Go(func() {
+			c.publishTo(ctx, parcels)
+			<-slots
+		})
+	}
+	wg.Wait()
 }
 
 // publishTo sends the parcels of one stream, and stops at the first chunk that fails.
@@ -175,9 +192,9 @@ func (c *Client) try(ctx context.Context, chunk []parcel) (left []parcel, inDoub
 		}
 		return nil, false, nil
 	}
-	commands := make([]valkey.Completed, len(chunk))
+	stream, commands := chunk[0].record.Stream(), make([]valkey.Completed, len(chunk))
 	for i, p := range chunk {
-		xadd := c.conn.B().Xadd().Key(p.record.Stream()).Id("*").FieldValue()
+		xadd := c.conn.B().Xadd().Key(stream).Id("*").FieldValue()
 		for _, field := range p.record.fields {
 			xadd = xadd.FieldValue(field.Name, field.Value)
 		}

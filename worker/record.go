@@ -24,6 +24,17 @@ type envelope struct {
 	due                 time.Time
 }
 
+func newEnvelope(options []PublishOption) envelope {
+	if len(options) == 0 {
+		return envelope{} // and nothing is allocated
+	}
+	e := new(envelope)
+	for _, option := range options {
+		option(e)
+	}
+	return *e
+}
+
 // Key names what the message is about. Messages with one key are handled one
 // at a time, in order. See Topic.Partitions.
 func Key(key string) PublishOption { return func(e *envelope) { e.key = key } }
@@ -60,11 +71,11 @@ func (t Topic[T]) Record(value T, options ...PublishOption) (Record, error) {
 	if err := r.topic.validate(); err != nil {
 		return Record{}, err
 	}
-	var e envelope
-	for _, option := range options {
-		option(&e)
+	e, codec := newEnvelope(options), t.codec()
+	fields, err := codec.Encode(value)
+	if _, fresh := codec.(jsonCodec[T]); !fresh {
+		fields = slices.Clone(fields) // the caller may change them before the record is sent
 	}
-	fields, err := t.codec().Encode(value)
 	if err == nil {
 		r.fields, err = e.wrap(fields, r.topic.keyField)
 	}
@@ -79,7 +90,7 @@ func (t Topic[T]) Record(value T, options ...PublishOption) (Record, error) {
 	return r, nil
 }
 
-// wrap returns a new entry: the value's fields, then the envelope's.
+// wrap returns the entry: the value's fields, then the envelope's.
 func (e *envelope) wrap(value Fields, keyField string) (Fields, error) {
 	extra := e.headers
 	if e.key != "" {
@@ -91,7 +102,10 @@ func (e *envelope) wrap(value Fields, keyField string) (Fields, error) {
 	if n := len(value) + len(extra); n == 0 || n > maxFields {
 		return nil, fmt.Errorf("the entry has %d fields: want 1 to %d", n, maxFields)
 	}
-	fields := slices.Concat(value, extra)
+	fields := value
+	if len(extra) > 0 {
+		fields = slices.Concat(value, extra)
+	}
 	for i, field := range fields {
 		if strings.HasPrefix(field.Name, reservedPrefix) {
 			return nil, fmt.Errorf("field %q: names that start with %q are reserved", field.Name, reservedPrefix)

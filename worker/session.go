@@ -25,6 +25,8 @@ type session struct {
 	log    *slog.Logger
 	keys   []string // the stream, its lease and its retry set
 	fence  int64    // 0 unless the stream is a partition
+	// Attempts are timed from epoch, because time.Since reads one clock and time.Now two.
+	epoch time.Time
 
 	intake     context.Context // while live, entries are fetched and started
 	stopIntake context.CancelFunc
@@ -34,27 +36,26 @@ type session struct {
 	toAck      chan struct{}
 
 	// The rest is guarded by consumer.mu.
-	held      map[string]*entry // fetched and not yet settled on the server, by ID
-	heldBytes int
-	lanes     map[string]*entry // the last entry of each key
-	active    int               // entries that are ready or running
-	running   int
-	finished  int      // entries ever finished
-	wakeAt    int      // the fetcher wants to know when active falls to this
-	acks      []*entry // handled, in the order they finished
-	retryAt   time.Time
-	expires   time.Time
-	expiry    *time.Timer
-	aborted   error
+	held     holding
+	lanes    map[string]*entry // the last entry of each key
+	active   int               // entries that are ready or running
+	running  int
+	finished int      // entries ever finished
+	wakeAt   int      // the fetcher wants to know when active falls to this
+	acks     []*entry // handled, in the order they finished
+	retryAt  time.Time
+	expires  time.Time
+	expiry   *time.Timer
+	aborted  error
 }
 
 func newSession(w *consumer, stream string) *session {
 	c, group := w.client, w.config.Group
 	return &session{
-		consumer: w, stream: stream, log: w.log.With("stream", stream),
+		consumer: w, stream: stream, epoch: time.Now(), log: w.log.With("stream", stream),
 		keys:    []string{stream, c.beside(stream, "lease:"+group), c.retriesKey(stream, group)},
 		changed: make(chan struct{}, 1), toAck: make(chan struct{}, 1),
-		held: map[string]*entry{}, lanes: map[string]*entry{},
+		held: holding{indexed: map[string]*entry{}}, lanes: map[string]*entry{},
 	}
 }
 
@@ -144,7 +145,7 @@ func (s *session) release(ctx context.Context) {
 func (s *session) unfinished() (pairs []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for id, e := range s.held {
+	for id, e := range s.held.byID() {
 		if e.timer != nil {
 			e.timer.Stop()
 		}
