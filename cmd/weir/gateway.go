@@ -47,6 +47,11 @@ token holders. Each flag can also be a variable: --http-port is WEIR_HTTP_PORT.`
 			if err != nil {
 				return &exitError{exitUsage, err}
 			}
+			stopProfile, err := tuneProcess()
+			if err != nil {
+				return err
+			}
+			defer stopProfile()
 			g, err := gateway.Start(options, options.Settings.HTTP.Port)
 			if err != nil {
 				return err

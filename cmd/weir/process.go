@@ -8,7 +8,7 @@ import (
 	"runtime/pprof"
 )
 
-// tuneProcess fits the Go runtime to a broker, except where the environment
+// tuneProcess fits the Go runtime to a server, except where the environment
 // says otherwise. With WEIR_CPU_PROFILE set it also profiles, until stop.
 func tuneProcess() (stop func(), err error) {
 	tuneCollector()
