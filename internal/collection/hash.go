@@ -25,7 +25,9 @@ func (h *Hash) Get(field []byte) (value string, found bool) {
 func (h *Hash) Has(field []byte) bool { return h.table.find(view(field)) != nil }
 
 // Set stores a value and reports whether the field is new.
-func (h *Hash) Set(field, value []byte) bool { return h.table.put(newEntry(field, value)).hash == 0 }
+func (h *Hash) Set(field, value []byte) bool {
+	return h.table.put(newEntry(field, value, struct{}{})).hash == 0
+}
 
 // Delete removes a field and reports whether it was present.
 func (h *Hash) Delete(field []byte) bool { return h.table.remove(view(field)).hash != 0 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"testing"
+	"unsafe"
 )
 
 func numbered(i int) []byte { return strconv.AppendInt(nil, int64(i), 10) }
@@ -43,7 +44,7 @@ func TestHashAndItsClonesMatchMaps(t *testing.T) {
 			t.Fatalf("the clone changed on the way to size %d", size)
 		}
 	}
-	if empty := (&Hash{}).Bytes(); h.Bytes() > empty+maxSmall*entryBytes {
+	if empty := (&Hash{}).Bytes(); h.Bytes() > empty+maxSmall*int(unsafe.Sizeof(textEntry{})) {
 		t.Errorf("%d bytes once emptied", h.Bytes())
 	}
 }

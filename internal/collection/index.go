@@ -1,13 +1,8 @@
 package collection
 
-import "runtime"
-
 // Index maps names to values. Unlike a Go map it gives memory back as it
 // shrinks, and can overlap the cache misses of several lookups.
 type Index[V any] struct{ table table[V] }
-
-// MaxWarm is how many names Warm takes at once.
-const MaxWarm = warmBatch
 
 // Len returns the number of names.
 func (x *Index[V]) Len() int { return x.table.count }
@@ -39,20 +34,11 @@ func (x *Index[V]) Delete(name string) { x.table.remove(name) }
 // names. It appends the values it meets to likely, so that the caller can load
 // those too. Very rarely one of them belongs to another name.
 func (x *Index[V]) Warm(names [][]byte, likely []V) []V {
-	if x.Len() == 0 {
-		return likely
-	}
-	var keys [MaxWarm]string
-	for i, name := range names {
-		keys[i] = view(name)
-	}
-	entries, sum := x.table.warm(keys[:len(names)]), 0
+	entries := x.table.warmNames(names)
 	for _, e := range entries[:len(names)] {
 		if e != nil {
-			sum += firstByte(e.data)
 			likely = append(likely, e.extra)
 		}
 	}
-	runtime.KeepAlive(sum)
 	return likely
 }

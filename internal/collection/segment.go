@@ -5,8 +5,6 @@ const (
 	segmentSlots = 1 << slotBits
 	slotMask     = segmentSlots - 1
 	maxEntries   = segmentSlots * 3 / 4
-
-	segmentBytes = segmentSlots*4 + maxEntries*entryBytes
 )
 
 // segment holds the entries of a table whose hashes share their top depth bits.

@@ -25,6 +25,11 @@ func checkSortedSet(t *testing.T, z *SortedSet, model map[string]float64) {
 			t.Fatalf("%v at %d: Rank = %d, %v; At = %v", it, i, rank, score, z.At(i))
 		}
 	}
+	for i, it := range want {
+		if (i == 0 || want[i-1].Score < it.Score) && z.Below(it.Score) != i {
+			t.Fatalf("Below(%v) = %d, want %d", it.Score, z.Below(it.Score), i)
+		}
+	}
 	start, end := len(want)/3, len(want)*3/4
 	slices.Reverse(want[start:end])
 	if !slices.Equal(slices.Collect(z.Range(start, end, true)), want[start:end]) {

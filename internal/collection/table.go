@@ -10,8 +10,6 @@ import (
 const (
 	maxSmall = 128
 	mergeAt  = segmentSlots / 4 // entries in two neighbours together
-
-	entryBytes = 24
 )
 
 // seed is random so that clients cannot choose keys that collide.
@@ -24,7 +22,7 @@ func hashOf(key string) uint32 { return uint32(maphash.String(seed, key)) | 1 }
 // must not outlive the call.
 func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// entry keeps a key and its value in one allocation. Only an Index has a use for V.
+// entry keeps a key and its value in one allocation. V is for a value that is not a string.
 type entry[V any] struct {
 	extra    V
 	data     string
@@ -38,12 +36,12 @@ type (
 	textTable = table[struct{}]
 )
 
-func newEntry(key, value []byte) textEntry {
+func newEntry[V any](key, value []byte, extra V) entry[V] {
 	var data strings.Builder
 	data.Grow(len(key) + len(value))
 	data.Write(key)
 	data.Write(value)
-	return textEntry{data: data.String(), hash: hashOf(view(key)), keyBytes: uint32(len(key))}
+	return entry[V]{extra, data.String(), hashOf(view(key)), uint32(len(key))}
 }
 
 func (e *entry[V]) key() string   { return e.data[:e.keyBytes] }
@@ -67,7 +65,8 @@ type table[V any] struct {
 }
 
 func (t *table[V]) memory() int {
-	return 80 + t.bytes + cap(t.small)*entryBytes + len(t.directory)*8 + int(t.segments)*segmentBytes
+	entryBytes := int(unsafe.Sizeof(entry[V]{}))
+	return 80 + t.bytes + cap(t.small)*entryBytes + len(t.directory)*8 + int(t.segments)*(segmentSlots*4+maxEntries*entryBytes)
 }
 
 func (t *table[V]) clone() table[V] {
@@ -115,8 +114,18 @@ func (t *table[V]) smallIndex(hash uint32, key string) int {
 }
 
 // find returns nil for an absent key. The entry is valid until the next change.
-func (t *table[V]) find(key string) *entry[V] {
+func (t *table[V]) find(key string) *entry[V] { return t.findHashed(hashOf(key), key) }
+
+// edit is find for an entry whose extra value may then be changed.
+func (t *table[V]) edit(key string) *entry[V] {
 	hash := hashOf(key)
+	if t.own(); t.directory != nil {
+		t.ownSegment(hash)
+	}
+	return t.findHashed(hash, key)
+}
+
+func (t *table[V]) findHashed(hash uint32, key string) *entry[V] {
 	if t.directory == nil {
 		if i := t.smallIndex(hash, key); i >= 0 {
 			return &t.small[i]

@@ -64,16 +64,20 @@ func (n *node) claim(o owner) *node {
 
 func (n *node) ownChild(i int) *node { return n.children[i].node.claim(n.owner) }
 
-// after returns the index of the first item greater than it. Counting the lower
-// scores beats a binary search: no load waits for another, so a cold node costs
-// about one cache miss, and no branch is mispredicted.
-func (n *node) after(it *Item) int {
-	lower, score := 0, it.Score
+// below returns how many items have a lower score. Counting beats a binary search: no
+// load waits for another, so a cold node costs about one cache miss, and no branch is mispredicted.
+func (n *node) below(score float64) (lower int) {
 	for i := range n.items {
 		lower += oneIf(n.items[i].Score < score)
 	}
+	return lower
+}
+
+// after returns the index of the first item greater than it.
+func (n *node) after(it *Item) int {
+	lower := n.below(it.Score)
 	rest := n.items[lower:]
-	if len(rest) == 0 || rest[0].Score > score {
+	if len(rest) == 0 || rest[0].Score > it.Score {
 		return lower
 	}
 	return lower + sort.Search(len(rest), func(i int) bool { return it.less(&rest[i]) })
@@ -82,12 +86,18 @@ func (n *node) after(it *Item) int {
 // route is a guess at what after returns at each level, a byte for each, the root's lowest.
 type route uint64
 
-// insert adds an absent item, and returns the new right-hand node if n splits.
-func (n *node) insert(it *Item, guess route) *node {
+// follow is after, given a guess.
+func (n *node) follow(it *Item, guess route) int {
 	i := int(uint8(guess))
 	if i == 0 || i > len(n.items) || it.less(&n.items[i-1]) || i < len(n.items) && !it.less(&n.items[i]) {
-		i = n.after(it)
+		return n.after(it)
 	}
+	return i
+}
+
+// insert adds an absent item, and returns the new right-hand node if n splits.
+func (n *node) insert(it *Item, guess route) *node {
+	i := n.follow(it, guess)
 	if n.children == nil {
 		n.items = insertAt(n.items, i, *it)
 		return n.splitIfFull(i)
@@ -154,10 +164,10 @@ func (n *node) locate(rank int) (i, within int) {
 
 // remove removes the given item, which must be present, or if that is nil the
 // item of the given rank. It reports whether that was n's first, and may leave n empty.
-func (n *node) remove(it *Item, rank int) (removed Item, wasFirst bool) {
+func (n *node) remove(it *Item, rank int, guess route) (removed Item, wasFirst bool) {
 	i := rank
 	if it != nil {
-		i = n.after(it) - 1
+		i = n.follow(it, guess) - 1
 	} else if n.children != nil {
 		i, rank = n.locate(rank)
 	}
@@ -171,7 +181,7 @@ func (n *node) remove(it *Item, rank int) (removed Item, wasFirst bool) {
 		return removed, i == 0
 	}
 	c := n.ownChild(i)
-	removed, firstOfChild := c.remove(it, rank)
+	removed, firstOfChild := c.remove(it, rank, guess>>8)
 	n.children[i].count--
 	wasFirst = firstOfChild && i == 0
 	if len(c.items) == 0 {
@@ -205,38 +215,36 @@ func (n *node) mergeIfSparse(i int) {
 	n.dropChild(i + 1)
 }
 
-// search returns the rank of the first item that is reached, or the count.
-func (n *node) search(reached func(Item) bool) (rank int) {
+// rank counts the items before some point, given how many of any one node's items are before it.
+func (n *node) rank(before func(*node) int) (rank int) {
 	for {
-		i := sort.Search(len(n.items), func(i int) bool { return reached(n.items[i]) })
+		i := before(n)
 		if n.children == nil || i == 0 {
 			return rank + i
 		}
-		for _, c := range n.children[:i-1] {
-			rank += c.count
+		for j := range n.children[:i-1] {
+			rank += n.children[j].count
 		}
 		n = &n.children[i-1].node
 	}
 }
 
-// walk yields items from a rank onwards; step is 1 or -1.
-func (n *node) walk(rank, step int, yield func(Item) bool) bool {
-	if n.children == nil {
-		for ; 0 <= rank && rank < len(n.items); rank += step {
-			if !yield(n.items[rank]) {
-				return false
-			}
-		}
-		return true
+// leaf returns the items of the leaf that holds a rank, and the rank's index in them.
+func (n *node) leaf(rank int) ([]Item, int) {
+	for n.children != nil {
+		var i int
+		i, rank = n.locate(rank)
+		n = &n.children[i].node
 	}
-	i, within := n.locate(rank)
-	for n.children[i].node.walk(within, step, yield) {
-		if i += step; i < 0 || i == len(n.children) {
-			return true
-		}
-		if within = 0; step < 0 {
-			within = n.children[i].count - 1
-		}
+	return n.items, rank
+}
+
+// run returns the first items of ranks start to end-1, or the last, as far as one leaf holds them.
+func (n *node) run(start, end int, last bool) []Item {
+	if last {
+		items, i := n.leaf(end - 1)
+		return items[max(0, i+1-(end-start)) : i+1]
 	}
-	return false
+	items, i := n.leaf(start)
+	return items[i:min(len(items), i+end-start)]
 }

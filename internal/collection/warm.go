@@ -13,8 +13,8 @@ const (
 	warmAbove = 8192 // a smaller set is in the cache anyway
 )
 
-// warm readies the insertion of up to warmBatch items, and returns their routes.
-func (n *node) warm(items []Item) (routes [warmBatch]route) {
+// warm readies up to warmBatch changes, and returns their routes.
+func (n *node) warm(items []change) (routes [warmBatch]route) {
 	var all [warmBatch]*node
 	nodes, sum := all[:len(items)], 0
 	for i := range nodes {
@@ -42,7 +42,7 @@ func (n *node) warm(items []Item) (routes [warmBatch]route) {
 
 // searchEach finds each item's place in its node, by score alone. It takes a
 // step of each binary search in turn, with no branch to mispredict.
-func searchEach(nodes []*node, items []Item) (places [warmBatch]int) {
+func searchEach(nodes []*node, items []change) (places [warmBatch]int) {
 	for step := (maxWidth + 2) / 2; step > 0; step /= 2 {
 		for i, n := range nodes {
 			next := min(places[i]+step, len(n.items))
@@ -71,21 +71,55 @@ func oneIf(b bool) (one int) {
 // warmEnd readies the removal of warmBatch items from the end that rank is at.
 func (z *SortedSet) warmEnd(rank int) {
 	var members [warmBatch]string
-	n, step := 0, 1
-	if rank > 0 {
-		step = -1
-	}
-	z.tree().walk(rank, step, func(it Item) bool {
+	start, n := max(0, rank+1-warmBatch), 0
+	for it := range z.Range(start, start+warmBatch, false) {
 		members[n] = it.Member
 		n++
-		return n < warmBatch
-	})
+	}
+	z.scores.warm(members[:])
+}
+
+func warmMembers(run []Item) {
 	sum := 0
-	for _, member := range members {
-		sum += firstByte(member)
+	for i := range run {
+		sum += firstByte(run[i].Member)
 	}
 	runtime.KeepAlive(sum)
-	z.scores.warm(members[:])
+}
+
+// MaxWarm is how many names a Warm method takes at once.
+const MaxWarm = warmBatch
+
+// Large reports whether the fields are too many to stay in the processor's cache.
+func (h *Hash) Large() bool { return h.Len() > warmAbove }
+
+// Warm loads into the processor's cache what finding up to MaxWarm fields will read.
+func (h *Hash) Warm(fields [][]byte) { h.table.warmNames(fields) }
+
+// Large is like Hash.Large.
+func (z *SortedSet) Large() bool { return z.Len() > warmAbove }
+
+// Warm is like Hash.Warm.
+func (z *SortedSet) Warm(members [][]byte) { z.scores.warmNames(members) }
+
+// warmNames is warm for any table, and loads the keys too.
+func (t *table[V]) warmNames(names [][]byte) (entries [warmBatch]*entry[V]) {
+	if t.directory == nil {
+		return entries
+	}
+	var keys [warmBatch]string
+	for i, name := range names {
+		keys[i] = view(name)
+	}
+	entries = t.warm(keys[:len(names)])
+	sum := 0
+	for _, e := range entries[:len(names)] {
+		if e != nil {
+			sum += firstByte(e.data)
+		}
+	}
+	runtime.KeepAlive(sum)
+	return entries
 }
 
 func firstByte(s string) int {

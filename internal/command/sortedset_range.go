@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 
@@ -48,7 +49,13 @@ func scoreRank(z keyspace.SortedSet, bound []byte, upper bool) (int, error) {
 	if len(number) > 0 && errors.Is(err, strconv.ErrSyntax) {
 		return 0, engine.Error("ERR min or max is not a float")
 	}
-	return z.Search(func(it collection.Item) bool { return it.Score > limit || it.Score == limit && upper == exclusive }), nil
+	switch {
+	case upper == exclusive:
+		return z.Below(limit), nil
+	case math.IsInf(limit, 1):
+		return z.Len(), nil
+	}
+	return z.Below(math.Nextafter(limit, math.Inf(1))), nil
 }
 
 // lexRank returns where a bound such as [a, (a, - or + cuts a set whose scores are all equal.
