@@ -119,12 +119,6 @@ func itemsOf(c *engine.Call, k *keyspace.Key) (items [][]byte, err error) {
 	return items, err
 }
 
-// sortEntry stands for an item. It is small, since sorting moves it many times.
-type sortEntry struct {
-	number float64
-	at     int
-}
-
 // weigh returns what the items are sorted by: a number, and then a text.
 func (s *sorting) weigh(c *engine.Call, items [][]byte) (entries []sortEntry, texts [][]byte, err error) {
 	entries, texts = make([]sortEntry, len(items)), items
@@ -150,7 +144,10 @@ func (s *sorting) weigh(c *engine.Call, items [][]byte) (entries []sortEntry, te
 		if !ok {
 			return nil, nil, engine.Error("ERR One or more scores can't be converted into double")
 		}
-		entries[i] = sortEntry{number, i}
+		if s.descending {
+			number = -number
+		}
+		entries[i] = sortEntry{orderedBits(number), i}
 	}
 	return entries, texts, nil
 }
@@ -167,11 +164,8 @@ func (s *sorting) sort(c *engine.Call, items [][]byte) ([][]byte, error) {
 	}
 	_, end := s.window(len(items))
 	entries = lowest(entries, end, func(a, b sortEntry) int {
-		switch {
-		case a.number < b.number:
-			return -direction
-		case a.number > b.number:
-			return direction
+		if a.weight != b.weight {
+			return cmp.Compare(a.weight, b.weight)
 		}
 		return cmp.Or(direction*bytes.Compare(texts[a.at], texts[b.at]), a.at-b.at)
 	})
@@ -180,23 +174,6 @@ func (s *sorting) sort(c *engine.Call, items [][]byte) ([][]byte, error) {
 		sorted[i] = items[e.at]
 	}
 	return sorted, nil
-}
-
-// lowest returns the first n entries in order, without sorting the rest. It overwrites entries.
-func lowest(entries []sortEntry, n int, order func(a, b sortEntry) int) []sortEntry {
-	room := min(2*n+1, len(entries))
-	kept := entries[:room]
-	for _, e := range entries[room:] {
-		if len(kept) == room {
-			slices.SortFunc(kept, order)
-			kept = kept[:n]
-		}
-		if n > 0 && order(e, kept[n-1]) < 0 {
-			kept = append(kept, e)
-		}
-	}
-	slices.SortFunc(kept, order)
-	return kept[:n]
 }
 
 // window returns the part of so many items that LIMIT selects.
