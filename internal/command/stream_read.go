@@ -110,7 +110,7 @@ func xread(c *engine.Call) error {
 	}
 	found := make([]news, 0, 4)
 	var unread error
-	for i, key := range r.keys {
+	for i, key := range c.DB().Warmed(r.keys) {
 		s, err := c.DB().Stream(key)
 		if err != nil && !c.Woken() {
 			return err

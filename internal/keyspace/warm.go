@@ -1,6 +1,7 @@
 package keyspace
 
 import (
+	"iter"
 	"runtime"
 
 	"github.com/weir/weir/internal/collection"
@@ -11,6 +12,20 @@ const MaxWarm = collection.MaxWarm
 
 // Large reports whether the keys are too many to stay in the processor's cache.
 func (db *DB) Large() bool { return len(db.slots) > 4096 }
+
+// Warmed iterates over names that are about to be looked up, and warms them as it goes.
+func (db *DB) Warmed(names [][]byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for i, name := range names {
+			if i%MaxWarm == 0 && len(names) > 2 && db.Large() {
+				db.Warm(names[i:min(i+MaxWarm, len(names))])
+			}
+			if !yield(i, name) {
+				return
+			}
+		}
+	}
+}
 
 // Warm loads into the processor's cache what commands on these keys will read.
 // Each loop follows one more pointer for all of them, so that the misses overlap.

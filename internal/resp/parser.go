@@ -10,6 +10,7 @@ import (
 const (
 	maxInlineBytes = 64 << 10
 	maxLengthBytes = 24 // a type byte, a length and CRLF
+	minBulkBytes = len("$0\r\n\r\n")
 	keptArgs       = 4096
 )
 
@@ -52,6 +53,9 @@ func (p *Parser) Parse(in []byte, limitBytes int) (args [][]byte, size int, err 
 	case pos < 0 || count > limitBytes:
 		return nil, 0, ProtocolError("invalid multibulk length")
 	}
+	if count > max(cap(p.args), keptArgs) && count <= len(in)/minBulkBytes {
+		p.args = make([][]byte, 0, count)
+	}
 	size, err = p.bulks(in, pos, count, limitBytes)
 	if size == 0 {
 		return nil, 0, err
@@ -70,7 +74,9 @@ func (p *Parser) Release() {
 	clear(p.args[:cap(p.args)])
 }
 
-// bulks reads count strings from pos and returns where they end, or zero.
+// bulks reads count strings from pos and returns where they end, or zero. Beyond
+// keptArgs it keeps only those that there is room for, which Parse makes once
+// enough bytes have arrived to hold them all.
 func (p *Parser) bulks(in []byte, pos, count, limitBytes int) (int, error) {
 	args := p.args[:0]
 	for ; count > 0 && pos < len(in); count-- {
@@ -91,7 +97,9 @@ func (p *Parser) bulks(in []byte, pos, count, limitBytes int) (int, error) {
 		if in[end] != '\r' || in[end+1] != '\n' {
 			return 0, ProtocolError("expected CRLF after bulk string")
 		}
-		args = append(args, in[start:end:end])
+		if len(args) < max(cap(args), keptArgs) {
+			args = append(args, in[start:end:end])
+		}
 		pos = end + 2
 	}
 	p.args, p.checkedBytes, p.missingArgs = args, pos, max(count, 0)

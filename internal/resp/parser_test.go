@@ -52,6 +52,25 @@ func TestParseHoweverInputIsCut(t *testing.T) {
 	}
 }
 
+func TestManyArgumentsAllArrive(t *testing.T) {
+	const count = 3 * keptArgs
+	for _, arg := range []string{"", "a somewhat longer argument"} {
+		input := []byte(fmt.Sprintf("*%d\r\n", count) + strings.Repeat(fmt.Sprintf("$%d\r\n%s\r\n", len(arg), arg), count))
+		for _, step := range []int{100, 30_000, 100_000, len(input)} {
+			var p Parser
+			for end := step; end < len(input); end += step {
+				if _, size, err := p.Parse(input[:end], len(input)); size != 0 || err != nil || cap(p.args) > end {
+					t.Fatalf("after %d bytes: size %d, room for %d arguments: %v", end, size, cap(p.args), err)
+				}
+				p.Release()
+			}
+			if args, size, err := p.Parse(input, len(input)); len(args) != count || size != len(input) || string(args[count-1]) != arg {
+				t.Fatalf("in steps of %d: %d arguments: %v", step, len(args), err)
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for input := range parserCases {
 		f.Add(input, uint8(1))
