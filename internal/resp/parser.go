@@ -10,7 +10,7 @@ import (
 const (
 	maxInlineBytes = 64 << 10
 	maxLengthBytes = 24 // a type byte, a length and CRLF
-	minBulkBytes = len("$0\r\n\r\n")
+	minBulkBytes   = len("$0\r\n\r\n")
 	keptArgs       = 4096
 )
 

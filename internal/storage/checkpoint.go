@@ -83,7 +83,10 @@ func (s *Store) Checkpoint(snapshot *keyspace.Snapshot, o CheckpointOptions) (Ch
 	if err != nil {
 		return c.result, fmt.Errorf("%w: %w", ErrAbandoned, errors.Join(err, c.discard(), removeIfPresent(s.dir, draftName)))
 	}
-	if err := c.publish(m); err != nil {
+	freeOld := s.dir.Hold(CheckpointName)
+	err = c.publish(m)
+	defer freeOld(err == nil)
+	if err != nil {
 		return c.result, err
 	}
 	c.install()

@@ -165,7 +165,10 @@ func (ss *segments) update(list []*segment, change func(*segment)) (err error) {
 	}
 	ss.mu.Unlock()
 	for _, s := range gone {
-		err = errors.Join(err, ss.dir.Remove(format.Segment.Name(s.Number)))
+		name := format.Segment.Name(s.Number)
+		free, failure := ss.dir.Hold(name), ss.dir.Remove(name)
+		free(failure == nil) // should the name come back, it is a stray's
+		err = errors.Join(err, failure)
 		ss.bytes.Add(-s.Bytes)
 	}
 	return err

@@ -3,6 +3,7 @@ package vfs
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"syscall"
 	"unsafe"
 
@@ -32,6 +33,35 @@ func openDirect(path string) *os.File {
 
 // CreateUnnamed implements FS.
 func (d *Dir) CreateUnnamed() (File, error) { return d.open("", unix.O_TMPFILE) }
+
+// Hold implements FS. After any failure, closing the file frees the rest at once.
+func (d *Dir) Hold(name string) (free func(nameIsGone bool)) {
+	const stepBytes = 4 << 20
+	f, err := openFile(filepath.Join(d.path, name), os.O_RDWR)
+	if err != nil {
+		return func(bool) {}
+	}
+	return func(nameIsGone bool) {
+		defer f.Close()
+		var info unix.Stat_t
+		if !nameIsGone || unix.Fstat(int(f.Fd()), &info) != nil || info.Nlink > 0 || info.Size <= stepBytes || !onlyOpenHere(f) {
+			return
+		}
+		for size := info.Size - stepBytes; size > 0 && f.Truncate(size) == nil; {
+			size -= stepBytes
+		}
+	}
+}
+
+// onlyOpenHere rests on the kernel granting a write lease only on a file that
+// has no other descriptor, in any process.
+func onlyOpenHere(f *os.File) bool {
+	_, err := unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_WRLCK)
+	if err == nil {
+		_, err = unix.FcntlInt(f.Fd(), unix.F_SETLEASE, unix.F_UNLCK)
+	}
+	return err == nil
+}
 
 // ReadCached must not run beside Close. The call cannot block, so the Go
 // scheduler need not be told of it.

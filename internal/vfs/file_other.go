@@ -14,6 +14,9 @@ func openDirect(string) *os.File { return nil }
 // CreateUnnamed fails. Without ReadCached there is no use for it.
 func (*Dir) CreateUnnamed() (File, error) { return nil, errors.ErrUnsupported }
 
+// Hold does nothing.
+func (*Dir) Hold(string) (free func(nameIsGone bool)) { return func(bool) {} }
+
 func (*osFile) ReadCached([]byte, int64) bool { return false }
 
 func syncData(f *os.File) error { return f.Sync() }

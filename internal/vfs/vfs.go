@@ -20,6 +20,10 @@ type FS interface {
 	Open(name string) (File, error)
 	Remove(name string) error
 	Rename(from, to string) error
+	// Hold goes before a large file loses its name. Free then gives the space back
+	// in steps, since all at once can stall every sync on the device. It may empty
+	// the file, so the loss of the name must be durable, or not matter.
+	Hold(name string) (free func(nameIsGone bool))
 	List() ([]string, error)
 	SyncDir() error
 	// FreeBytes returns the space left on the device.

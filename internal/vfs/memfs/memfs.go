@@ -64,6 +64,7 @@ type inode struct {
 	durable []byte // never changed in place
 	sizes   []int  // each since the last sync
 	sectors []sector
+	opens   int
 }
 
 // sector is one version of a sector that has not been synced.
@@ -92,7 +93,7 @@ func (d *FS) Kill() *FS {
 	copies := map[*inode]*inode{}
 	clone := func(f *inode) *inode {
 		if f != nil && copies[f] == nil {
-			copies[f] = &inode{slices.Clone(f.data), f.durable, slices.Clone(f.sizes), slices.Clone(f.sectors)}
+			copies[f] = &inode{slices.Clone(f.data), f.durable, slices.Clone(f.sizes), slices.Clone(f.sectors), 0}
 		}
 		return copies[f]
 	}
@@ -190,7 +191,7 @@ func (d *FS) rename(r rename) error {
 
 // Create implements vfs.FS.
 func (d *FS) Create(name string) (vfs.File, error) {
-	f := &file{d, name, &inode{}}
+	f := &file{d, name, &inode{opens: 1}}
 	if err := d.step(Name, name, func() error { return d.rename(rename{to: name, file: f.inode}) }); err != nil {
 		return nil, err
 	}
@@ -207,6 +208,7 @@ func (d *FS) Open(name string) (vfs.File, error) {
 	if d.names[name] == nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
+	d.names[name].opens++
 	return &file{d, name, d.names[name]}, nil
 }
 
@@ -218,6 +220,20 @@ func (d *FS) Remove(name string) error {
 // Rename implements vfs.FS.
 func (d *FS) Rename(from, to string) error {
 	return d.step(Name, to, func() error { return d.rename(rename{from, to, d.names[from]}) })
+}
+
+// Hold implements vfs.FS. Free empties the file for good, unless it is open.
+func (d *FS) Hold(name string) (free func(nameIsGone bool)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f := d.names[name]
+	return func(nameIsGone bool) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if nameIsGone && f != nil && f.opens == 0 {
+			*f = inode{}
+		}
+	}
 }
 
 // List implements vfs.FS.
@@ -333,4 +349,9 @@ func (f *file) Sync() error {
 	})
 }
 
-func (f *file) Close() error { return nil }
+func (f *file) Close() error {
+	f.dir.mu.Lock()
+	defer f.dir.mu.Unlock()
+	f.opens--
+	return nil
+}
