@@ -117,7 +117,7 @@ func (c *Config) validateCluster(users *acl.Users) error {
 	}
 	// Whoever reaches the peer port gets all the data, whatever the ACLs say.
 	host, _, _ := net.SplitHostPort(c.PeerListenAddr())
-	exposed := !isLoopback(host) || slices.ContainsFunc(c.BindAddresses(), func(a BindAddress) bool { return !isLoopback(a.Host) })
+	exposed := !isLoopback(host) || slices.ContainsFunc(c.bindAddresses(), func(a bindAddress) bool { return !isLoopback(a.Host) })
 	if c.PeerSecret() == "" && (exposed || !users.Open() || !users.Default().Unrestricted()) {
 		return errors.New("the members need a secret to know each other by: set masterauth, or requirepass, to the same on each")
 	}

@@ -31,7 +31,7 @@ type OutputLimit struct {
 // Config is a value for every setting. The table says what each means.
 type Config struct {
 	Dir            string
-	Bind           []string // as written; see BindAddresses
+	Bind           []string // as written; see bindAddresses
 	Port           int
 	UnixSocket     string
 	UnixSocketPerm fs.FileMode
@@ -102,16 +102,16 @@ func (c *Config) Set(name, value string) error {
 	return nil
 }
 
-// BindAddress is one address to listen on.
-type BindAddress struct {
+// bindAddress is one address to listen on.
+type bindAddress struct {
 	Host     string
 	Optional bool // skip it if this machine lacks the address
 }
 
-// BindAddresses interprets Bind: a leading "-" marks an optional address, and
+// bindAddresses interprets Bind: a leading "-" marks an optional address, and
 // "*" and "::*" stand for every IPv4 and IPv6 address.
-func (c *Config) BindAddresses() []BindAddress {
-	addresses := make([]BindAddress, len(c.Bind))
+func (c *Config) bindAddresses() []bindAddress {
+	addresses := make([]bindAddress, len(c.Bind))
 	for i, word := range c.Bind {
 		host, optional := strings.CutPrefix(word, "-")
 		switch host {
@@ -120,7 +120,7 @@ func (c *Config) BindAddresses() []BindAddress {
 		case "::*":
 			host = "::"
 		}
-		addresses[i] = BindAddress{host, optional}
+		addresses[i] = bindAddress{host, optional}
 	}
 	return addresses
 }

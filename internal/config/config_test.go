@@ -35,8 +35,8 @@ func TestDebianFile(t *testing.T) {
 	if err != nil || c.Validate() != nil {
 		t.Fatal(err, c.Validate())
 	}
-	if want := []BindAddress{{"127.0.0.1", false}, {"::1", true}}; !slices.Equal(c.BindAddresses(), want) {
-		t.Errorf("bind %v", c.BindAddresses())
+	if want := []bindAddress{{"127.0.0.1", false}, {"::1", true}}; !slices.Equal(c.bindAddresses(), want) {
+		t.Errorf("bind %v", c.bindAddresses())
 	}
 	if c.Dir != "/var/lib/redis" || c.AppendFsync != FsyncEverySec || c.PubSubLimit != (OutputLimit{32 << 20, 8 << 20, 60}) {
 		t.Errorf("%+v", c)

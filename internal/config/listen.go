@@ -13,7 +13,7 @@ import (
 // no listener. After an error none is left open.
 func (c *Config) ListenTCP(port int) ([]net.Listener, error) {
 	var listeners []net.Listener
-	for _, address := range c.BindAddresses() {
+	for _, address := range c.bindAddresses() {
 		l, err := net.Listen(network(address.Host), net.JoinHostPort(address.Host, strconv.Itoa(port)))
 		switch {
 		case err == nil:

@@ -17,7 +17,7 @@ func (c *Config) CheckExposure(users *acl.Users) error {
 	if !c.ProtectedMode || !users.Open() {
 		return nil
 	}
-	for _, a := range c.BindAddresses() {
+	for _, a := range c.bindAddresses() {
 		if !isLoopback(a.Host) {
 			return fmt.Errorf("refusing to listen on %s with no password: set requirepass, bind to 127.0.0.1, "+
 				"or set protected-mode to no if everyone on that network is trusted", a.Host)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/valkey-io/valkey-go"
@@ -80,6 +81,9 @@ type Gateway struct {
 // and serves until Close. It connects to the server only when a request needs it.
 func Start(o Options, port int) (*Gateway, error) {
 	listeners, err := o.Settings.ListenTCP(port)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("http-port: %w: choose another", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("http-port: %w", err)
 	}

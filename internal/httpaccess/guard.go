@@ -116,7 +116,7 @@ func (g *Guard) checkHost(w http.ResponseWriter, r *http.Request) bool {
 	if _, err := netip.ParseAddr(name); err == nil || name == "localhost" || slices.Contains(g.hosts, name) {
 		return true
 	}
-	open, err := g.pool.AdmitsAnonymous()
+	open, err := g.pool.admitsAnonymous()
 	if err == nil {
 		g.locked.Store(!open)
 	}

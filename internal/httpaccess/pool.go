@@ -115,8 +115,8 @@ func (p *Pool) AcquireTrusted(c Credentials) (client valkey.Client, release func
 	return client, func() { p.release(l) }, nil
 }
 
-// AdmitsAnonymous reports whether a caller needs no password.
-func (p *Pool) AdmitsAnonymous() (bool, error) {
+// admitsAnonymous reports whether a caller needs no password.
+func (p *Pool) admitsAnonymous() (bool, error) {
 	if p.requirePassword {
 		return false, nil
 	}
