@@ -3,6 +3,7 @@ package worker_test
 import (
 	"context"
 	"database/sql"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"log"
@@ -63,6 +64,25 @@ func ExampleTopic_Publish() {
 	check(err)
 	fmt.Println(again == id)
 	// Output: true
+}
+
+func ExamplePayloadCodec() {
+	ctx, client, stop := start()
+	defer stop()
+
+	orders := worker.Topic[Order]{Name: "orders", Codec: worker.PayloadCodec(
+		func(o Order) ([]byte, error) { return xml.Marshal(o) },
+		func(data []byte, o *Order) error { return xml.Unmarshal(data, o) },
+	)}
+
+	_, err := orders.Publish(ctx, client, Order{ID: 1, Customer: "ada"})
+	check(err)
+	for event, err := range orders.Follow(ctx, client, worker.FromStart) {
+		check(err)
+		fmt.Println(event.Value.Customer, event.Fields.Get("payload"))
+		break
+	}
+	// Output: ada <Order><ID>1</ID><Customer>ada</Customer></Order>
 }
 
 func ExampleClient_PublishBatch() {
