@@ -99,3 +99,26 @@ func (o *options) timeoutMs(nowMs int64) int64 {
 	o.require(ms <= math.MaxInt64-max(nowMs, 0), engine.Error("ERR timeout is out of range"))
 	return ms
 }
+
+func stringsOf(args [][]byte) []string {
+	texts := make([]string, len(args))
+	for i, arg := range args {
+		texts[i] = string(arg)
+	}
+	return texts
+}
+
+// atLeast consumes an integer that is no less than least, or fails with the given error.
+func (o *options) atLeast(least int, invalid error) int {
+	n := int(o.intOr(invalid))
+	o.require(n >= least, invalid)
+	return n
+}
+
+// signedCount consumes an integer whose sign is a direction, so it must have an opposite.
+func (o *options) signedCount() int {
+	n := o.int()
+	o.require(n != math.MinInt64,
+		engine.Error("ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807"))
+	return int(n)
+}

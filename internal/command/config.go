@@ -100,11 +100,3 @@ func configResetStat(c *engine.Call) error {
 	c.OK()
 	return nil
 }
-
-func stringsOf(args [][]byte) []string {
-	texts := make([]string, len(args))
-	for i, arg := range args {
-		texts[i] = string(arg)
-	}
-	return texts
-}

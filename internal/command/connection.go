@@ -70,10 +70,16 @@ func selectDB(c *engine.Call) error {
 	return nil
 }
 
+const errDBIndex = engine.Error("ERR DB index is out of range")
+
 func parseDB(c *engine.Call, arg []byte) (int, error) {
 	index, err := parseInt(arg)
-	if err == nil && (index < 0 || index >= int64(c.Config().Databases)) {
-		err = engine.Error("ERR DB index is out of range")
+	switch {
+	case err != nil:
+	case int64(int32(index)) != index:
+		err = engine.Error("ERR value is out of range, value must between -2147483648 and 2147483647")
+	case index < 0 || index >= int64(c.Config().Databases):
+		err = errDBIndex
 	}
 	return int(index), err
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/glob"
 	"github.com/weir/weir/internal/keyspace"
 	"github.com/weir/weir/internal/resp"
 )
@@ -245,57 +244,4 @@ func hvals(c *engine.Call) error {
 		c.String(value)
 	}
 	return err
-}
-
-func hscan(c *engine.Call) error {
-	h, err := c.DB().Hash(c.Args[1])
-	return scanFields(c, h, err)
-}
-
-// scanFields serves hashes and sets.
-func scanFields(c *engine.Call, h keyspace.Hash, lookupErr error) error {
-	s, err := parseScanning(c, h.Key, lookupErr)
-	if err != nil {
-		return err
-	}
-	var found []string
-	next := h.Scan(s.cursor, s.count, func(field, value string) {
-		if !glob.Match(s.pattern, field) {
-			return
-		}
-		if found = append(found, field); h.Key.Type() == keyspace.TypeHash && !s.noValues {
-			found = append(found, value)
-		}
-	})
-	replyScan(c, next, found)
-	return nil
-}
-
-func hrandfield(c *engine.Call) error {
-	h, err := c.DB().Hash(c.Args[1])
-	return pickFields(c, h, err)
-}
-
-// pickFields serves hashes and sets.
-func pickFields(c *engine.Call, h keyspace.Hash, lookupErr error) error {
-	if len(c.Args) == 2 {
-		if h.Key == nil {
-			c.Null()
-		} else {
-			field, _ := h.Random(c.Random())
-			c.String(field)
-		}
-		return lookupErr
-	}
-	p, err := parsePicking(c.Args[2:], "WITHVALUES")
-	if err := cmp.Or(err, lookupErr); err != nil {
-		return err
-	}
-	write := func(field, value string) {
-		openPair(c, p.paired)
-		if c.String(field); p.paired {
-			c.String(value)
-		}
-	}
-	return p.reply(c, h.Len(), func(n int) { h.Sample(c.Random(), n, write) }, func() { write(h.Random(c.Random())) })
 }

@@ -26,20 +26,6 @@ var introspectionCommands = []*engine.Command{
 	}},
 }
 
-type namedFlag struct {
-	name string
-	set  bool
-}
-
-// writeFlags writes the set of the flags that are set.
-func writeFlags(c *engine.Call, write func(string), flags []namedFlag) {
-	flags = slices.DeleteFunc(flags, func(f namedFlag) bool { return !f.set })
-	c.Set(len(flags))
-	for _, f := range flags {
-		write(f.name)
-	}
-}
-
 // namedCommands returns the commands that the arguments after a subcommand
 // name, with nil for an unknown one; or, with no such arguments, all of them.
 func namedCommands(c *engine.Call) []*engine.Command {

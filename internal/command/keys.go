@@ -1,14 +1,9 @@
 package command
 
 import (
-	"math"
-	"strconv"
-	"strings"
-
 	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/glob"
 )
 
 var renameKeys = append(keyAt(1, updates), keyAt(2, writes)...)
@@ -82,7 +77,7 @@ func flushall(c *engine.Call) error { return flush(c, 0, len(c.Keyspace().DBs())
 // flush takes SYNC and ASYNC alike: either way the keys are gone at once, and
 // their memory is freed in the background.
 func flush(c *engine.Call, from, to int) error {
-	if len(c.Args) > 2 || len(c.Args) == 2 && !is(c.Args[1], "SYNC") && !is(c.Args[1], "ASYNC") {
+	if !isFlushMode(c.Args[1:]) {
 		return errSyntax
 	}
 	for index := from; index < to; index++ {
@@ -92,6 +87,10 @@ func flush(c *engine.Call, from, to int) error {
 	}
 	c.OK()
 	return nil
+}
+
+func isFlushMode(args [][]byte) bool {
+	return len(args) == 0 || len(args) == 1 && (is(args[0], "SYNC") || is(args[0], "ASYNC"))
 }
 
 func rename(c *engine.Call) error {
@@ -122,54 +121,4 @@ func renameKey(c *engine.Call, replace bool) (renamed bool, err error) {
 	c.Notify(config.EventGeneric, "rename_from", from)
 	c.Notify(config.EventGeneric, "rename_to", to)
 	return true, nil
-}
-
-func keys(c *engine.Call) error {
-	all, _ := c.DB().Scan(0, math.MaxInt)
-	pattern, list, n := string(c.Args[1]), openHeader(c, '*', 0), 0
-	for k := range all {
-		if glob.Match(pattern, k.Name) {
-			c.String(k.Name)
-			n++
-		}
-	}
-	list.close(c, n)
-	return nil
-}
-
-func scan(c *engine.Call) error {
-	cursor, err := parseCursor(c.Args[1])
-	if err != nil {
-		return err
-	}
-	pattern, count, kind := "*", int64(10), ""
-	o := options{args: c.Args[2:]}
-	for o.more() {
-		switch {
-		case o.take("MATCH", 1):
-			pattern = string(o.next())
-		case o.take("COUNT", 1):
-			count = o.int()
-			o.require(count > 0, errSyntax)
-		case o.take("TYPE", 1):
-			kind = strings.ToLower(string(o.next()))
-		default:
-			o.fail(errSyntax)
-		}
-	}
-	if o.err != nil {
-		return o.err
-	}
-	some, next := c.DB().Scan(cursor, int(count))
-	c.Array(2)
-	c.String(strconv.FormatUint(next, 10))
-	list, n := openHeader(c, '*', 0), 0
-	for k := range some {
-		if (kind == "" || kind == k.Type().String()) && glob.Match(pattern, k.Name) {
-			c.String(k.Name)
-			n++
-		}
-	}
-	list.close(c, n)
-	return nil
 }

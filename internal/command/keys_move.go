@@ -2,7 +2,7 @@ package command
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 
 	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/config"
@@ -96,13 +96,15 @@ func randomkey(c *engine.Call) error {
 }
 
 func swapdb(c *engine.Call) error {
-	o := options{args: c.Args[1:]}
-	o.intOr(engine.Error("ERR invalid first DB index"))
-	o.intOr(engine.Error("ERR invalid second DB index"))
 	a, errA := parseDB(c, c.Args[1])
 	b, errB := parseDB(c, c.Args[2])
-	if err := cmp.Or(o.err, errA, errB); err != nil {
-		return err
+	switch {
+	case errA != nil && !errors.Is(errA, errDBIndex):
+		return engine.Error("ERR invalid first DB index")
+	case errB != nil && !errors.Is(errB, errDBIndex):
+		return engine.Error("ERR invalid second DB index")
+	case errA != nil || errB != nil:
+		return errDBIndex
 	}
 	if a != b {
 		c.Keyspace().Swap(a, b)

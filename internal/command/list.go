@@ -59,20 +59,10 @@ var listCommands = []*engine.Command{
 		Summary: "Adds items at the back of a list that exists."},
 }
 
-const (
-	front = collection.Front
-	back  = collection.Back
-)
-
 var (
 	pushEvents = [...]string{front: "lpush", back: "rpush"}
 	popEvents  = [...]string{front: "lpop", back: "rpop"}
 )
-
-// atEnd makes one of a pair of commands that differ only in which end they work on.
-func atEnd(end collection.End, handler func(*engine.Call, collection.End) error) func(*engine.Call) error {
-	return func(c *engine.Call) error { return handler(c, end) }
-}
 
 func push(c *engine.Call, end collection.End) error {
 	l, err := c.DB().List(c.Args[1])

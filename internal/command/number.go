@@ -95,21 +95,6 @@ func formatLong(f *big.Float) []byte {
 	return text
 }
 
-// atLeast consumes an integer that is no less than least, or fails with the given error.
-func (o *options) atLeast(least int, invalid error) int {
-	n := int(o.intOr(invalid))
-	o.require(n >= least, invalid)
-	return n
-}
-
-// signedCount consumes an integer whose sign is a direction, so it must have an opposite.
-func (o *options) signedCount() int {
-	n := o.int()
-	o.require(n != math.MinInt64,
-		engine.Error("ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807"))
-	return int(n)
-}
-
 // span turns two inclusive indexes, which count from the end if negative, into
 // a half-open range within a length.
 func span(first, last int64, length int) (start, end int) {

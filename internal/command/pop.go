@@ -108,3 +108,13 @@ func parsePopCount(c *engine.Call) (count int, given bool, err error) {
 	count = o.atLeast(0, errNegative)
 	return count, true, o.err
 }
+
+const (
+	front = collection.Front
+	back  = collection.Back
+)
+
+// atEnd makes one of a pair of commands that differ only in which end they work on.
+func atEnd(end collection.End, handler func(*engine.Call, collection.End) error) func(*engine.Call) error {
+	return func(c *engine.Call) error { return handler(c, end) }
+}

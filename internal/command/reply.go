@@ -37,3 +37,38 @@ func (h header) close(c *engine.Call, length int) {
 
 // drop takes back the header and all that follows it.
 func (h header) drop(c *engine.Call) { c.Buf = c.Buf[:h.start] }
+
+// replyCount replies with a number, unless there is an error.
+func replyCount(c *engine.Call, n int, err error) error {
+	c.Int(n)
+	return err
+}
+
+// openPairs starts an array of n items that may each have a second part. RESP3
+// nests such pairs, so openPair comes before each item; RESP2 runs them together.
+func openPairs(c *engine.Call, n int, paired bool) {
+	if paired && c.Proto != 3 {
+		n *= 2
+	}
+	c.Array(n)
+}
+
+func openPair(c *engine.Call, paired bool) {
+	if paired && c.Proto == 3 {
+		c.Array(2)
+	}
+}
+
+type namedFlag struct {
+	name string
+	set  bool
+}
+
+// writeFlags writes the set of the flags that are set.
+func writeFlags(c *engine.Call, write func(string), flags []namedFlag) {
+	flags = slices.DeleteFunc(flags, func(f namedFlag) bool { return !f.set })
+	c.Set(len(flags))
+	for _, f := range flags {
+		write(f.name)
+	}
+}

@@ -201,7 +201,7 @@ func scriptExists(c *engine.Call) error {
 }
 
 func scriptFlush(c *engine.Call) error {
-	if len(c.Args) > 3 || len(c.Args) == 3 && !is(c.Args[2], "SYNC") && !is(c.Args[2], "ASYNC") {
+	if !isFlushMode(c.Args[2:]) {
 		return engine.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
 	scripts(c).Flush()

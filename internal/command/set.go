@@ -2,7 +2,6 @@ package command
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/config"
@@ -144,57 +143,4 @@ func smembers(c *engine.Call) error {
 		c.String(member)
 	}
 	return err
-}
-
-func srandmember(c *engine.Call) error {
-	if len(c.Args) > 3 {
-		return errSyntax
-	}
-	s, err := c.DB().Set(c.Args[1])
-	return pickFields(c, s, err)
-}
-
-func sscan(c *engine.Call) error {
-	s, err := c.DB().Set(c.Args[1])
-	return scanFields(c, s, err)
-}
-
-func combineSets(op setOperation) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		in, err := lookupOperands(c, c.Args[1:], false)
-		result := slices.Collect(op(in))
-		c.Set(len(result))
-		for _, it := range result {
-			c.String(it.Member)
-		}
-		return err
-	}
-}
-
-func storeSets(op setOperation) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		in, err := lookupOperands(c, c.Args[2:], false)
-		if err != nil {
-			return err
-		}
-		if result := slices.Collect(op(in)); storeResult(c, c.Args[1], keyspace.TypeSet, len(result)) {
-			s := c.DB().CreateSet(c.Args[1])
-			for _, it := range result {
-				s.Set([]byte(it.Member), nil)
-			}
-			c.Notify(config.EventSet, c.Command.Name, s.Key)
-		}
-		return nil
-	}
-}
-
-func sintercard(c *engine.Call) error {
-	o := options{args: c.Args[1:]}
-	n := o.atLeast(1, errNumKeys)
-	if o.require(n <= len(o.args), engine.Error("ERR Number of keys can't be greater than number of args")); o.err != nil {
-		return o.err
-	}
-	limit, badArg := parseCardLimit(o.args[n:])
-	in, err := lookupOperands(c, o.args[:n], false)
-	return replyCount(c, countCommon(in, limit), cmp.Or(badArg, err))
 }

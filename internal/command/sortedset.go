@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"iter"
 	"math"
 
@@ -9,9 +8,7 @@ import (
 	"github.com/weir/weir/internal/collection"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/glob"
 	"github.com/weir/weir/internal/keyspace"
-	"github.com/weir/weir/internal/resp"
 )
 
 var countedStoreKeys = append(keyAt(1, writes), countedKeys(2, 1, reads)...)
@@ -346,39 +343,4 @@ func zrank(c *engine.Call, from collection.End) error {
 		c.Int(rank)
 	}
 	return err
-}
-
-func zscan(c *engine.Call) error {
-	z, err := c.DB().SortedSet(c.Args[1])
-	s, err := parseScanning(c, z.Key, err)
-	if err != nil {
-		return err
-	}
-	var found []string
-	next := z.Scan(s.cursor, s.count, func(it collection.Item) {
-		if glob.Match(s.pattern, it.Member) {
-			found = append(found, it.Member, string(resp.AppendFloat(nil, it.Score)))
-		}
-	})
-	replyScan(c, next, found)
-	return nil
-}
-
-func zrandmember(c *engine.Call) error {
-	z, err := c.DB().SortedSet(c.Args[1])
-	random := func() collection.Item { return z.At(c.Random().IntN(z.Len())) }
-	if len(c.Args) == 2 {
-		if z.Key == nil {
-			c.Null()
-		} else {
-			c.String(random().Member)
-		}
-		return err
-	}
-	p, badArg := parsePicking(c.Args[2:], "WITHSCORES")
-	if err := cmp.Or(badArg, err); err != nil {
-		return err
-	}
-	write := func(it collection.Item) { writeItem(c, it, p.paired) }
-	return p.reply(c, z.Len(), func(n int) { z.Sample(c.Random(), n, write) }, func() { write(random()) })
 }

@@ -1,10 +1,6 @@
 package command
 
 import (
-	"cmp"
-	"math"
-	"strconv"
-
 	"github.com/weir/weir/internal/acl"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/engine"
@@ -86,56 +82,6 @@ func storeResult(c *engine.Call, name []byte, t keyspace.Type, size int) bool {
 	return size > 0
 }
 
-// replyCount replies with a number, unless there is an error.
-func replyCount(c *engine.Call, n int, err error) error {
-	c.Int(n)
-	return err
-}
-
-// openPairs starts an array of n items that may each have a second part. RESP3
-// nests such pairs, so openPair comes before each item; RESP2 runs them together.
-func openPairs(c *engine.Call, n int, paired bool) {
-	if paired && c.Proto != 3 {
-		n *= 2
-	}
-	c.Array(n)
-}
-
-func openPair(c *engine.Call, paired bool) {
-	if paired && c.Proto == 3 {
-		c.Array(2)
-	}
-}
-
-// picking is the count of HRANDFIELD, SRANDMEMBER or ZRANDMEMBER. A negative one allows repeats.
-type picking struct {
-	count  int
-	paired bool
-}
-
-func parsePicking(args [][]byte, pairKeyword string) (picking, error) {
-	o := options{args: args}
-	p := picking{count: o.signedCount(), paired: o.take(pairKeyword, 0)}
-	o.require(!o.more(), errSyntax)
-	o.require(!p.paired || max(p.count, -p.count) <= math.MaxInt64/2, engine.Error("ERR value is out of range"))
-	return p, o.err
-}
-
-// reply writes the picks from a collection. sample writes n distinct ones, and one writes any.
-func (p picking) reply(c *engine.Call, size int, sample func(n int), one func()) error {
-	if p.count >= 0 || size == 0 {
-		n := min(max(p.count, 0), size)
-		openPairs(c, n, p.paired)
-		sample(n)
-		return nil
-	}
-	if -p.count > maxRepeatedBytes/len("$0\r\n\r\n") {
-		return errTooLarge
-	}
-	openPairs(c, -p.count, p.paired)
-	return repeating(c, -p.count, func(int) { one() })
-}
-
 // repeating writes n items of a reply that maxRepeatedBytes bounds.
 func repeating(c *engine.Call, n int, write func(i int)) error {
 	start := len(c.Buf)
@@ -145,52 +91,4 @@ func repeating(c *engine.Call, n int, write func(i int)) error {
 		}
 	}
 	return nil
-}
-
-// scanning is the arguments of HSCAN, SSCAN and ZSCAN.
-type scanning struct {
-	cursor   uint64
-	pattern  string
-	count    int
-	noValues bool
-}
-
-// parseScanning takes the outcome of looking up the key, since a bad cursor is
-// reported before that and bad options only if the key exists.
-func parseScanning(c *engine.Call, k *keyspace.Key, lookupErr error) (scanning, error) {
-	cursor, err := parseCursor(c.Args[2])
-	s := scanning{cursor: cursor, pattern: "*", count: 10}
-	if err != nil || k == nil {
-		return s, cmp.Or(err, lookupErr)
-	}
-	o := options{args: c.Args[3:]}
-	for o.more() {
-		switch {
-		case o.take("MATCH", 1):
-			s.pattern = string(o.next())
-		case o.take("COUNT", 1):
-			s.count = int(o.int())
-			o.require(s.count > 0, errSyntax)
-		case o.take("NOVALUES", 0):
-			s.noValues = true
-			o.require(k.Type() == keyspace.TypeHash, engine.Error("ERR NOVALUES option can only be used in HSCAN"))
-		default:
-			o.fail(errSyntax)
-		}
-	}
-	return s, o.err
-}
-
-func parseCursor(arg []byte) (uint64, error) {
-	cursor, err := strconv.ParseUint(string(arg), 10, 64)
-	if err != nil {
-		return 0, engine.Error("ERR invalid cursor")
-	}
-	return cursor, nil
-}
-
-func replyScan(c *engine.Call, next uint64, found []string) {
-	c.Array(2)
-	c.String(strconv.FormatUint(next, 10))
-	c.Strings(found...)
 }
