@@ -3,7 +3,6 @@ package metrics_test
 import (
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,8 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/internal/httpaccess"
@@ -100,22 +98,23 @@ func TestScrapeMatchesTheServerAndItsDocumentation(t *testing.T) {
 		`weir_member_up{node="1"} 1`, `weir_member_leader{node="1"} 1`, `weir_member_lag_batches{node="1"} 0`,
 		"weir_group_lag_entries"+group+" 1", "weir_group_pending_entries"+group+" 1", "weir_group_dead_letters"+group+" 1")
 
-	parser := expfmt.NewTextParser(model.LegacyValidation)
-	families, err := parser.TextToMetricFamilies(strings.NewReader(body))
-	if err != nil {
-		t.Fatal(err)
+	if problems, err := promlint.New(strings.NewReader(body)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("lint: %v, %v", problems, err)
 	}
-	syncs := families["weir_log_sync_duration_seconds"].GetMetric()[0].GetHistogram()
-	if syncs.GetSampleCount() == 0 || len(syncs.GetBucket()) < 5 {
-		t.Errorf("sync histogram: %v", syncs)
+	const syncs = "\nweir_log_sync_duration_seconds"
+	if !regexp.MustCompile(syncs+"_count [1-9]").MatchString(body) || strings.Count(body, syncs+"_bucket") < 5 {
+		t.Errorf("no sync histogram in:\n%s", body)
 	}
 
-	served := slices.Sorted(maps.Keys(families))
+	var served []string
+	for _, match := range regexp.MustCompile(`(?m)^# TYPE (\S+)`).FindAllStringSubmatch(body, -1) {
+		served = append(served, match[1])
+	}
 	if documented := seriesIn(t, "../../docs/metrics.md"); !slices.Equal(documented, served) {
 		t.Errorf("documented: %v\nserved:     %v", documented, served)
 	}
 	for _, name := range seriesIn(t, "../../packaging/alerts.yml") {
-		if families[strings.TrimSuffix(name, "_bucket")] == nil {
+		if !slices.Contains(served, strings.TrimSuffix(name, "_bucket")) {
 			t.Errorf("an alert rule uses %s, which is not served", name)
 		}
 	}
