@@ -1,6 +1,9 @@
 package worker
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // keepAcknowledging needs no timer: what finishes during one round trip makes the next batch.
 func (s *session) keepAcknowledging(ctx context.Context) {
@@ -40,8 +43,7 @@ func (s *session) acknowledge(ctx context.Context) error {
 		for _, e := range batch {
 			s.held.remove(e)
 		}
-		clear(s.acks[:len(batch)])
-		s.acks = s.acks[len(batch):]
+		s.acks = slices.Delete(s.acks, 0, len(batch))
 		s.mu.Unlock()
 		notify(s.changed)
 	}

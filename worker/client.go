@@ -47,6 +47,8 @@ func Open(url string, options ...Option) (*Client, error) {
 	conn, err := dial.OpenWith(url, func(opt *valkey.ClientOption) {
 		opt.AlwaysPipelining = true // otherwise a call with a deadline ignores cancellation
 		opt.PipelineMultiplex = -1  // one connection a node makes the largest pipelines
+		// The server starts on a batch when the first buffer of it is full.
+		opt.WriteBufferEachConn = 32 << 10
 	})
 	if err != nil {
 		return nil, err

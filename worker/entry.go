@@ -37,15 +37,15 @@ type entry struct {
 	doom     error // set once it is bound for the dead-letter stream
 
 	// These are guarded by consumer.mu.
-	leased  time.Time // when its lease was last asked for
-	slot    int32     // see holding
+	leased  time.Duration // when its lease was last asked for, since session.epoch
+	slot    int32         // see holding
 	lost    bool
 	running *attemptContext
 	next    *entry // the next with the same key
 	timer   *time.Timer
 }
 
-func newEntry(s *session, it item, leased time.Time, from origin) *entry {
+func newEntry(s *session, it item, leased time.Duration, from origin) *entry {
 	e := &entry{
 		session: s, id: it.id, fields: it.fields, sizeBytes: it.fields.sizeBytes(),
 		origin: from, attempts: it.deliveries, leased: leased,

@@ -199,13 +199,13 @@ func (f *fetcher) admit(items []item, asked time.Time, from origin) {
 		return
 	}
 	entries := make([]*entry, 0, len(items))
-	total := 0
+	leased, total := asked.Sub(f.epoch), 0
 	for _, it := range items {
 		if it.fields == nil {
 			f.log.Error("an entry was trimmed or deleted before it was handled", "id", it.id)
 			continue
 		}
-		e := newEntry(f.session, it, asked, from)
+		e := newEntry(f.session, it, leased, from)
 		entries, total = append(entries, e), total+e.sizeBytes
 	}
 	f.entryBytes = total / len(items)

@@ -44,7 +44,7 @@ func (s *session) keepLeases(ctx context.Context) {
 // renew extends the lease on every held entry that is still this worker's, and
 // cancels the others.
 func (s *session) renew(ctx context.Context) error {
-	asked := time.Now()
+	asked := time.Since(s.epoch)
 	s.mu.Lock()
 	entries := maps.Clone(s.held.byID())
 	s.mu.Unlock()
@@ -70,11 +70,9 @@ func (s *session) renew(ctx context.Context) error {
 	}
 	oldest := asked
 	for _, e := range s.held.byID() {
-		if e.leased.Before(oldest) {
-			oldest = e.leased
-		}
+		oldest = min(oldest, e.leased)
 	}
-	s.expireAt(s.leaseFrom(oldest))
+	s.expireAt(s.leaseFrom(s.epoch.Add(oldest)))
 	return nil
 }
 

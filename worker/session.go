@@ -25,7 +25,7 @@ type session struct {
 	log    *slog.Logger
 	keys   []string // the stream, its lease and its retry set
 	fence  int64    // 0 unless the stream is a partition
-	// Attempts are timed from epoch, because time.Since reads one clock and time.Now two.
+	// Entries and attempts keep times as offsets from epoch, which are smaller and quicker to read.
 	epoch time.Time
 
 	intake     context.Context // while live, entries are fetched and started
