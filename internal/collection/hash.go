@@ -26,7 +26,7 @@ func (h *Hash) Has(field []byte) bool { return h.table.find(view(field)) != nil 
 
 // Set stores a value and reports whether the field is new.
 func (h *Hash) Set(field, value []byte) bool {
-	return h.table.put(newEntry(field, value, struct{}{})).hash == 0
+	return h.table.put(newEntry(field, value))
 }
 
 // Delete removes a field and reports whether it was present.

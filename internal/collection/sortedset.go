@@ -46,10 +46,11 @@ func (z *SortedSet) Score(member []byte) (score float64, found bool) {
 
 // Set gives a member a score and reports whether the member is new.
 func (z *SortedSet) Set(member []byte, score float64) bool {
-	e := z.scores.edit(view(member))
+	hash := hashOf(view(member))
+	e := z.scores.edit(hash, view(member))
 	if e == nil {
-		added := newEntry(member, nil, score)
-		z.scores.put(added)
+		added := entry[float64]{score, string(member), hash, uint32(len(member))}
+		z.scores.add(added)
 		z.record(change{Item: itemOf(&added)})
 		return true
 	}

@@ -36,12 +36,12 @@ type (
 	textTable = table[struct{}]
 )
 
-func newEntry[V any](key, value []byte, extra V) entry[V] {
+func newEntry(key, value []byte) textEntry {
 	var data strings.Builder
 	data.Grow(len(key) + len(value))
 	data.Write(key)
 	data.Write(value)
-	return entry[V]{extra, data.String(), hashOf(view(key)), uint32(len(key))}
+	return textEntry{data: data.String(), hash: hashOf(view(key)), keyBytes: uint32(len(key))}
 }
 
 func (e *entry[V]) key() string   { return e.data[:e.keyBytes] }
@@ -117,8 +117,7 @@ func (t *table[V]) smallIndex(hash uint32, key string) int {
 func (t *table[V]) find(key string) *entry[V] { return t.findHashed(hashOf(key), key) }
 
 // edit is find for an entry whose extra value may then be changed.
-func (t *table[V]) edit(key string) *entry[V] {
-	hash := hashOf(key)
+func (t *table[V]) edit(hash uint32, key string) *entry[V] {
 	if t.own(); t.directory != nil {
 		t.ownSegment(hash)
 	}
@@ -136,31 +135,33 @@ func (t *table[V]) findHashed(hash uint32, key string) *entry[V] {
 	return e
 }
 
-// put stores e and returns the entry that it replaces, whose hash is 0 if none.
-func (t *table[V]) put(e entry[V]) (old entry[V]) {
-	t.own()
-	if t.directory == nil {
-		if i := t.smallIndex(e.hash, e.key()); i >= 0 {
-			old, t.small[i] = t.small[i], e
-		} else if t.small = append(t.small, e); len(t.small) > maxSmall {
-			t.expand()
-		}
-	} else {
-		s := t.ownSegment(e.hash)
-		if _, present := s.probe(e.hash, e.key()); present != nil {
-			old, *present = *present, e
-		} else {
-			for ; s.count == maxEntries; s = t.segment(e.hash) {
-				t.split(s, e.hash)
-			}
-			s.add(e)
-		}
-	}
-	if old.hash == 0 {
-		t.count++
+// put stores e, and reports whether its key is new.
+func (t *table[V]) put(e entry[V]) bool {
+	old := t.edit(e.hash, e.key())
+	if old == nil {
+		t.add(e)
+		return true
 	}
 	t.bytes += len(e.data) - len(old.data)
-	return old
+	*old = e
+	return false
+}
+
+// add stores e, whose key edit has just failed to find.
+func (t *table[V]) add(e entry[V]) {
+	t.count++
+	t.bytes += len(e.data)
+	if t.directory == nil {
+		if t.small = append(t.small, e); len(t.small) > maxSmall {
+			t.expand()
+		}
+		return
+	}
+	s := t.segment(e.hash)
+	for ; s.count == maxEntries; s = t.segment(e.hash) {
+		t.split(s, e.hash)
+	}
+	s.add(e)
 }
 
 func (t *table[V]) expand() {
