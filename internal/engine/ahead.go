@@ -33,12 +33,26 @@ func (e *Engine) parse(c *Client, input []byte) (args [][]byte, size int, err er
 		limit = min(limit, maxAnonymousBytes)
 	}
 	args, size, err = c.parser.Parse(input, limit)
-	if size > 0 && size < len(input) && size < maxAnonymousBytes/8 && e.keys.DB(c.DB).Large() {
+	if size == 0 || size == len(input) || size >= maxAnonymousBytes/8 {
+		return args, size, err
+	}
+	// A request with one member has a key, the member, and perhaps a value or a score.
+	db := e.keys.DB(c.DB)
+	members := db.MetLarge() && (len(args) == 3 || len(args) == 4)
+	if db.Large() || members {
 		// Requests this small are within the limit, whatever those before them do to it.
 		a.fill(input[size:min(len(input), size+min(limit, maxAnonymousBytes))])
-		e.keys.DB(c.DB).Warm(a.names)
+		db.Warm(a.names)
+	}
+	if members {
+		db.WarmMembers(args[1], a.all)
 	}
 	return args, size, err
+}
+
+func (a *lookahead) all(yield func(args [][]byte) bool) {
+	for i := 0; i < len(a.requests) && yield(a.requests[i].args); i++ {
+	}
 }
 
 // fill stops at a request that is incomplete or malformed, and leaves it to the

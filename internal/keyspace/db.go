@@ -28,6 +28,8 @@ type DB struct {
 	placed  uint64 // the batch that gave the database its number
 	dropped bool
 
+	metLarge bool
+
 	snapshotIndex int
 }
 

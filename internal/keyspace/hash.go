@@ -22,8 +22,9 @@ var noHash collection.Hash
 
 func hashOf(k *Key, fields *collection.Hash) Hash {
 	if k == nil {
-		fields = &noHash
+		return Hash{Hash: &noHash}
 	}
+	k.db.metLarge = k.db.metLarge || fields.Large()
 	return Hash{fields, k}
 }
 

@@ -37,7 +37,8 @@ type Keyspace struct {
 
 	log      codec.Writer
 	batch    uint64
-	selected *Key // the key of the last effect in the open batch
+	selected *Key            // the key of the last effect in the open batch
+	warming  [MaxWarm][]byte // memory for WarmMembers
 
 	touched   []*Key
 	onlyGroup *stream.Group // if not nil, all that has changed in them

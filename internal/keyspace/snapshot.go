@@ -14,6 +14,7 @@ type Snapshot struct {
 	dbs      []*DB // those with keys left to visit
 	slot     int   // in dbs[0], keys from here up have been visited
 	frozen   []Frozen
+	spare    []Frozen // what Next last returned
 }
 
 // Frozen is one key of a snapshot.
@@ -46,7 +47,7 @@ func (ks *Keyspace) freeze(k *Key) {
 }
 
 // Next visits up to count more keys, and returns those frozen since the last
-// call. It reports false with the last of them.
+// call, which hold until the next. It reports false with the last of them.
 func (s *Snapshot) Next(count int) (keys []Frozen, more bool) {
 	for ; count > 0 && len(s.dbs) > 0; count-- {
 		db := s.dbs[0]
@@ -59,8 +60,8 @@ func (s *Snapshot) Next(count int) (keys []Frozen, more bool) {
 			s.ks.freeze(k)
 		}
 	}
-	keys, s.frozen = s.frozen, nil
-	return keys, len(s.dbs) > 0
+	s.frozen, s.spare = s.spare[:0], s.frozen
+	return s.spare, len(s.dbs) > 0
 }
 
 // Close ends the snapshot, whether or not it was read to the end.

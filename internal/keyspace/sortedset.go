@@ -26,6 +26,7 @@ func (db *DB) SortedSet(name []byte) (SortedSet, error) {
 	if k == nil {
 		return SortedSet{SortedSet: &noSortedSet}, err
 	}
+	db.metLarge = db.metLarge || v.Large()
 	return SortedSet{v.SortedSet, k}, nil
 }
 
