@@ -24,7 +24,7 @@ nothing. The exit code is 5 if there is damage.
 
 With --repair, write what can be saved into a new directory and list what could
 not. The exit code is then 5 if anything was lost, or may have been.`,
-		Example: "  weir check /var/lib/weir\n  weir check /var/lib/weir --repair --to /var/lib/weir-repaired",
+		Example: "  weir check weir-data\n  weir check weir-data --repair --to weir-repaired",
 		Args:    cobra.ExactArgs(1),
 	}
 	repair := cmd.Flags().Bool("repair", false, "salvage into the directory that --to names")

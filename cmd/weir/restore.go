@@ -20,7 +20,7 @@ func restoreCommand() *cobra.Command {
 		Short: "Make a data directory from a backup",
 		Long: `Make a data directory from a file that "weir backup" wrote, checking all of it.
 DIR must be empty or not exist. A FILE of - means standard input.`,
-		Example: "  weir restore monday.weir /var/lib/weir",
+		Example: "  weir restore monday.weir weir-data",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in := cmd.InOrStdin()

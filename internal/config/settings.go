@@ -120,7 +120,7 @@ var settings = []*Setting{
 	{Name: "disk-reserve", Default: "256mb", Live: true, Value: size(0, func(c *Config) *int64 { return &c.DiskReserve }),
 		Help: "Refuse writes that add data while the disk has less than this free."},
 	{Name: "cache-size", Default: "16mb", Value: size(0, func(c *Config) *int64 { return &c.CacheBytes }),
-		Help: "Memory for stream blocks read from disk. Scattered reads may use as much again, for outlines of blocks."},
+		Help: "Memory for stream blocks read from disk. Scattered reads may use twice as much again, for outlines of blocks."},
 	{Name: "scratch-size", Default: "2gb", Live: true, Value: size(0, func(c *Config) *int64 { return &c.ScratchBytes }),
 		Help: "Disk for decoded copies of compressed blocks, which speed up scattered reads on Linux. They take at most a quarter of the spare space, and go after a minute unused."},
 	{Name: "checkpoint-size", Default: "24mb", Value: size(4<<10, func(c *Config) *int64 { return &c.CheckpointBytes }),

@@ -11,7 +11,7 @@ func (c *Client) AppendInfo(buf []byte) []byte {
 	return fmt.Appendf(buf, "id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d "+
 		"multi=%d watch=%d qbuf=%d multi-mem=%d omem=%d tot-mem=%d cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s",
 		c.ID, c.Addr, c.LocalAddr, c.Name, (nowMs-c.CreatedMs)/1000, (nowMs-c.LastActiveMs)/1000, c.flags(), c.DB,
-		c.Subscriptions(Channel), c.Subscriptions(Pattern), c.Subscriptions(Shard), c.Queued(), c.Watching(),
+		c.Subscriptions(Channel), c.Subscriptions(Pattern), c.Subscriptions(Shard), c.Queued(), len(c.watched),
 		c.InputBytes(), c.queuedBytes, c.OutputBytes(), int64(c.InputBytes())+c.queuedBytes+c.OutputBytes(),
 		command, c.User.Name, c.Tracking.RedirectID(), c.Proto(), c.LibName, c.LibVer)
 }

@@ -133,7 +133,7 @@ func NewMember(o Options, m Member) *Engine {
 	e.commitDone.L = &e.mu
 	e.runID = fmt.Sprintf("%016x%016x%08x", e.random.Uint64(), e.random.Uint64(), e.random.Uint32())
 	e.tracker = newTracker()
-	e.cache.MaxBytes, e.outlines.MaxBytes, e.decoded = o.Config.CacheBytes, o.Config.CacheBytes, e.store.NewScratch()
+	e.cache.MaxBytes, e.outlines.MaxBytes, e.decoded = o.Config.CacheBytes, 2*o.Config.CacheBytes, e.store.NewScratch()
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))

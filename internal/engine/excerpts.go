@@ -87,7 +87,7 @@ func (e *Engine) scratchDueMs() int64 {
 		return never
 	case e.decoded.Bytes() > min(e.config.ScratchBytes, e.spareBytes/2):
 		return e.decodedUsedMs
-	case e.decoded.Failed() || e.decoded.Bytes()+stream.PageBytes > e.scratchRoom():
+	case e.decoded.Failed() || e.decoded.Bytes()+storage.ScratchSlotBytes > e.scratchRoom():
 		return min(e.decodedUsedMs+scratchIdleMs, e.decodedSinceMs+scratchFullMs)
 	}
 	return e.decodedUsedMs + scratchIdleMs

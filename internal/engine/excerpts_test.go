@@ -156,7 +156,7 @@ func TestTheScratchFileGoes(t *testing.T) {
 
 func TestAFullScratchFileIsBegunAgain(t *testing.T) {
 	s := newColdStreams(t, true)
-	s.c.Expect("CONFIG SET scratch-size 100kb", "+OK")
+	s.c.Expect("CONFIG SET scratch-size 100000", "+OK")
 	for range 19 {
 		s.scatter()
 		s.Advance(30 * time.Second)

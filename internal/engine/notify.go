@@ -16,8 +16,8 @@ func (c *Call) Notify(class config.Events, event string, k *keyspace.Key) {
 	}
 }
 
-// NotifyName is Notify for a name in the caller's database.
-func (c *Call) NotifyName(class config.Events, event string, name []byte) {
+// notifyName is Notify for a name in the caller's database.
+func (c *Call) notifyName(class config.Events, event string, name []byte) {
 	if c.engine.config.NotifyKeyspaceEvents&class != 0 {
 		c.engine.notify(class, event, c.Client.DB, string(name))
 	}
@@ -27,7 +27,7 @@ func (c *Call) NotifyName(class config.Events, event string, name []byte) {
 func (c *Call) notifyMisses() {
 	for name := range c.Command.KeysIn(c.Args) {
 		if c.DB().Lookup(name) == nil {
-			c.NotifyName(config.EventKeyMiss, "keymiss", name)
+			c.notifyName(config.EventKeyMiss, "keymiss", name)
 		}
 	}
 }

@@ -24,9 +24,6 @@ func (c *Client) Queued() int {
 	return len(c.queue)
 }
 
-// Watching returns how many keys the client watches.
-func (c *Client) Watching() int { return len(c.watched) }
-
 // Begin starts queueing the client's commands.
 func (c *Call) Begin() { c.Client.inMulti = true }
 

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -58,7 +59,7 @@ func DecodeBlock(frame []byte) (StoredBlock, error) {
 		err = codec.ErrMalformed
 	case encoding == encodingZstd:
 		// The slack lets the decoder take its fast path.
-		data, err = decompressor().DecodeAll(data, make([]byte, 0, int(block.Bytes)+64))
+		data, err = decompressor().DecodeAll(data, slices.Grow([]byte(nil), int(block.Bytes)+64))
 	default:
 		err = errors.New("unknown block encoding")
 	}

@@ -71,9 +71,9 @@ func DecodeCheckpointFrame(frame []byte) (effects []byte, _ *Manifest, _ error) 
 	return nil, nil, errors.New("unknown kind of frame")
 }
 
-// ReadCheckpoint passes each frame of effects in a directory's checkpoint to
+// readCheckpoint passes each frame of effects in a directory's checkpoint to
 // replay, which must not keep it, and returns the manifest.
-func ReadCheckpoint(dir vfs.FS, replay func(effects []byte) error) (Manifest, error) {
+func readCheckpoint(dir vfs.FS, replay func(effects []byte) error) (Manifest, error) {
 	f, err := format.Checkpoint.Open(dir, 0)
 	if err != nil {
 		return Manifest{}, err

@@ -1,11 +1,16 @@
 package storage
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/vfs"
 )
+
+// ScratchSlotBytes is the room that a copy takes. Linux can cache an aligned
+// write of this size as one piece, which it then finds sooner than eight pages.
+const ScratchSlotBytes = 32 << 10
 
 // Scratch holds decoded copies of compressed blocks, so that the operating
 // system caches them as it does the raw ones. Its file has no name and is never
@@ -30,7 +35,7 @@ func (s *Scratch) Bytes() int64 { return s.bytes.Load() }
 func (s *Scratch) Failed() bool { return s.failed.Load() }
 
 func (s *Scratch) add(data []byte, maxBytes int64) (offset int64, ok bool) {
-	size := int64(len(data))
+	size := vfs.RoundUp(int64(len(data)), ScratchSlotBytes)
 	if s.failed.Load() || s.Bytes()+size > maxBytes {
 		return 0, false
 	}
@@ -45,7 +50,7 @@ func (s *Scratch) add(data []byte, maxBytes int64) (offset int64, ok bool) {
 	defer s.mu.RUnlock()
 	if s.file != nil {
 		offset = s.bytes.Add(size) - size
-		_, err := s.file.WriteAt(data, offset)
+		_, err := s.file.WriteAt(slices.Grow(data, int(size)-len(data))[:size], offset)
 		ok = err == nil
 	}
 	if !ok {

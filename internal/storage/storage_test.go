@@ -261,7 +261,7 @@ func expectRoundTrip(t *testing.T, want Manifest) {
 	dir := memfs.New()
 	w, _ := format.Checkpoint.Create(dir, CheckpointName, 0, vfs.Aligned(vfs.PageBytes))
 	err := finishCheckpoint(w, want)
-	got, readErr := ReadCheckpoint(dir, func([]byte) error { return fmt.Errorf("there are no effects") })
+	got, readErr := readCheckpoint(dir, func([]byte) error { return fmt.Errorf("there are no effects") })
 	if want.Bytes = dir.UsedBytes(); err != nil || readErr != nil || !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %+v, want %+v: %v, %v", got, want, err, readErr)
 	}

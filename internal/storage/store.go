@@ -58,7 +58,7 @@ func OpenAtCheckpoint(dir vfs.FS, logFileBytes int64, unapplied func(wal.Batch))
 		return nil, nil, err
 	}
 	keys := keyspace.New()
-	m, err := ReadCheckpoint(dir, keys.Replay)
+	m, err := readCheckpoint(dir, keys.Replay)
 	if err == nil {
 		err = s.segments.load(m)
 	}
@@ -106,7 +106,7 @@ func Blank(dir vfs.FS) (bool, error) {
 }
 
 // initialize sets up a directory that has never held data. One that has, and
-// lacks its checkpoint, is left for ReadCheckpoint to refuse.
+// lacks its checkpoint, is left for readCheckpoint to refuse.
 func (s *Store) initialize(logFileBytes int64) error {
 	if blank, err := Blank(s.dir); err != nil || !blank {
 		return err

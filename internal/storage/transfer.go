@@ -108,7 +108,7 @@ func Import(dir vfs.FS, r io.Reader, logFileBytes int64) (Manifest, error) {
 			return Manifest{}, err
 		}
 	}
-	m, err := ReadCheckpoint(dir, func([]byte) error { return nil })
+	m, err := readCheckpoint(dir, func([]byte) error { return nil })
 	if err == nil {
 		err = newSegments(dir).load(m)
 	}

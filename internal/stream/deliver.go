@@ -1,9 +1,9 @@
 package stream
 
 const (
-	// MaxWaiting is how many entries a group passes over before it stops
+	// maxWaiting is how many entries a group passes over before it stops
 	// looking further ahead for keys that are free.
-	MaxWaiting = 4 << 20
+	maxWaiting = 4 << 20
 
 	// MaxDeliveryBytes bounds the entries in one delivery from one stream.
 	MaxDeliveryBytes = 64 << 20
@@ -28,14 +28,14 @@ type Planner struct {
 	scannedBytes   int // under ORDERBY
 }
 
-// CanDeliver reports whether a plan could find an entry, or pass one over.
-func (s *Stream) CanDeliver(g *Group) bool {
+// canDeliver reports whether a plan could find an entry, or pass one over.
+func (s *Stream) canDeliver(g *Group) bool {
 	full := g.policy.MaxPending > 0 && int64(g.pending.size) >= g.policy.MaxPending
 	return !full && !g.policy.Paused && (g.ready.size > 0 || s.canScan(g))
 }
 
 func (s *Stream) canScan(g *Group) bool {
-	return g.waiting.size < MaxWaiting && s.anyIn(Run{g.cursor.Next, s.end})
+	return g.waiting.size < maxWaiting && s.anyIn(Run{g.cursor.Next, s.end})
 }
 
 // Plan picks up to limit entries that the group has not delivered: waiting
@@ -43,7 +43,7 @@ func (s *Stream) canScan(g *Group) bool {
 // way ahead, so it may only pass entries over. The caller fills in the rest.
 func (pl *Planner) Plan(l Loader, s *Stream, g *Group, limit int) (Deliver, error) {
 	d := Deliver{Group: g.Name, Cursor: g.cursor}
-	if !s.CanDeliver(g) {
+	if !s.canDeliver(g) {
 		return d, nil
 	}
 	if g.policy.MaxPending > 0 {

@@ -205,9 +205,9 @@ func (e *Entries) Fit(r Run, maxBytes int, backward bool) Run {
 	}
 }
 
-// LiveShare scales one of a block's sizes by the share of its entries that
+// liveShare scales one of a block's sizes by the share of its entries that
 // are live.
-func (e *Entries) LiveShare(b *Block, size uint32) int64 {
+func (e *Entries) liveShare(b *Block, size uint32) int64 {
 	if b.Bodies == 0 {
 		return 0
 	}

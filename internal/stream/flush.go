@@ -169,7 +169,7 @@ func (snap *Snapshot) blockCount() (n int) {
 }
 
 // LiveBytes returns how much of a stored block's size is live entries.
-func (snap *Snapshot) LiveBytes(b *Block) int64 { return snap.stream.LiveShare(b, b.Size) }
+func (snap *Snapshot) LiveBytes(b *Block) int64 { return snap.stream.liveShare(b, b.Size) }
 
 func startsBefore(blocks []Block, ordinal uint64) int {
 	return sort.Search(len(blocks), func(i int) bool { return blocks[i].Start >= ordinal })

@@ -8,11 +8,11 @@ import (
 
 const (
 	// An outline cuts a block into slices of about this size, or this many entries.
-	sliceBytes   = 2 << 10
+	sliceBytes   = 1 << 10
 	sliceEntries = 64
 
 	// A read of more slices than this may as well have the whole block.
-	maxExcerptSlices = 4
+	maxExcerptSlices = 8
 )
 
 // Need is what a read wants of a block: the entries of a run or, if that is

@@ -133,7 +133,7 @@ type Size struct {
 func (s *Stream) Size() Size {
 	size := Size{Blocks: s.BlockCount(), MemoryBytes: s.MemoryBytes()}
 	for b := range s.Blocks(s.All()) {
-		size.LiveBytes += s.LiveShare(b, b.Bytes)
+		size.LiveBytes += s.liveShare(b, b.Bytes)
 		size.DiskBytes += int64(b.Size)
 	}
 	for _, p := range s.fresh {

@@ -238,7 +238,7 @@ func (s *Stream) ageCut(l Loader, nowMs int64) (cut uint64, agesAtMs int64, err 
 func (s *Stream) sizeCut(maxBytes int64) uint64 {
 	for i := s.BlockCount() - 1; i >= 0; i-- {
 		b := s.block(i)
-		share := s.LiveShare(b, b.Bytes)
+		share := s.liveShare(b, b.Bytes)
 		if share > maxBytes {
 			if kept, n := s.Take(b.Run(), int(maxBytes*int64(b.Bodies)/int64(b.Bytes)), true); n > 0 {
 				return kept.From
