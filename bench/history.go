@@ -51,14 +51,13 @@ func (t *trial) history() history {
 }
 
 // scatter measures commands, in which {id} stands for each entry's ID in a random
-// order. The sample is as much longer as the stream is, so that the same share
-// of its commands are the first to touch their block.
+// order.
 func (t *trial) scatter(h history, template string, limit int, reply func(*conn)) sample {
 	order := rand.New(rand.NewPCG(3, 4)).Perm(len(h))
 	commands := newScript(len(h), 0, func(i int, _ string) []string {
 		return strings.Fields(strings.ReplaceAll(template, "{id}", h[order[i]].String()))
 	})
-	t.duration = time.Duration(float64(t.duration) * t.size)
+	t.lengthen()
 	s, _ := t.measure(pipeline{commands, 16, 16, limit, reply})
 	return s
 }

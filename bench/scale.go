@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // growth says how the work of a row's operation follows the size that the row
@@ -22,6 +23,10 @@ const slack = 2
 
 // sized returns the row's size n, times -scale in the second sample of a pair.
 func (t *trial) sized(n int) int { return max(1, int(float64(n)*t.size)) }
+
+// lengthen makes the sample as much longer as the row is larger, so that the same
+// share of its commands are the first to touch their block.
+func (t *trial) lengthen() { t.duration = time.Duration(float64(t.duration) * t.size) }
 
 func resized(r row, size float64) row {
 	run := r.run

@@ -92,6 +92,8 @@ func onPending(template string) workload {
 		read := repeat(0, "XREADGROUP", "GROUP", "g", "c", "COUNT", "1000", "STREAMS", "s", ">")
 		t.pump(t.dialMany(2), pipeline{script: read, depth: 8, limit: pending/1000 + 1, reply: readAny}, time.Time{})
 		verify("entries left unread", t.admin.do("XREADGROUP", "GROUP", "g", "c", "STREAMS", "s", ">"), -1)
+		t.awaitCheckpoint()
+		t.lengthen()
 		return t.repeatedly(atRandom(template, pending), 16, 16, readFound)
 	}
 }

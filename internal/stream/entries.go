@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"iter"
+	"sort"
 )
 
 // Loader fetches blocks that are on disk.
@@ -55,8 +56,7 @@ func (e *Entries) locate(ordinal uint64) int {
 	if i := e.recent; i < n && e.block(i).Start <= ordinal && ordinal < e.block(i).Run().To {
 		return i
 	}
-	first := e.block(0).Start
-	e.recent = searchFrom(n, portion(ordinal-first, e.end-first, n), func(i int) bool { return ordinal < e.block(i).Run().To })
+	e.recent = sort.Search(n, func(i int) bool { return ordinal < e.block(i).Run().To })
 	return e.recent
 }
 
@@ -69,7 +69,7 @@ func (e *Entries) locateID(id ID) int {
 	if i := e.recent; i < last && !id.Less(e.block(i).First) && id.Less(e.block(i+1).First) {
 		return i
 	}
-	i := searchFrom(last, guess(id, e.block(0).First, e.block(last).First, last), func(i int) bool { return id.Less(e.block(i).First) }) - 1
+	i := sort.Search(last, func(i int) bool { return id.Less(e.block(i).First) }) - 1
 	e.recent = max(i, 0)
 	return i
 }

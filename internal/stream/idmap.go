@@ -15,13 +15,19 @@ const (
 // queue: adding at the end and removing at the front take constant time, and
 // there is no heap object per item. The zero value is empty.
 type idMap[V any] struct {
-	chunks []*chunk[V] // none is empty
+	chunks []labelled[V] // none is empty
 	size   int
 	recent int       // the chunk last searched
 	spare  *chunk[V] // an emptied chunk, for reuse
 
 	// A chunk of an earlier generation is shared with a snapshot.
 	generation uint64
+}
+
+// labelled is a chunk with a copy of its last ID, so that a search visits no other chunk.
+type labelled[V any] struct {
+	*chunk[V]
+	lastID ID
 }
 
 type chunk[V any] struct {
@@ -49,12 +55,12 @@ func (m *idMap[V]) snapshot() idMap[V] {
 // find returns the place of the first item at or after id.
 func (m *idMap[V]) find(id ID) (ci, i int, found bool) {
 	n := len(m.chunks)
-	if n == 0 || m.chunks[n-1].last().id.Less(id) {
+	if n == 0 || m.chunks[n-1].lastID.Less(id) {
 		return n, 0, false
 	}
 	ci = m.recent
-	if ci >= n || id.Less(m.chunks[ci].items[0].id) || m.chunks[ci].last().id.Less(id) {
-		ci = sort.Search(n, func(ci int) bool { return !m.chunks[ci].last().id.Less(id) })
+	if ci >= n || m.chunks[ci].lastID.Less(id) || ci > 0 && !m.chunks[ci-1].lastID.Less(id) {
+		ci = sort.Search(n, func(ci int) bool { return !m.chunks[ci].lastID.Less(id) })
 		m.recent = ci
 	}
 	items := m.chunks[ci].items
@@ -83,9 +89,9 @@ func (m *idMap[V]) get(id ID) (value V, found bool) {
 func (m *idMap[V]) own(ci int) *chunk[V] {
 	if c := m.chunks[ci]; c.generation != m.generation {
 		clone := slices.Clone(c.items)
-		m.chunks[ci] = &chunk[V]{items: clone, array: clone, generation: m.generation}
+		m.chunks[ci].chunk = &chunk[V]{items: clone, array: clone, generation: m.generation}
 	}
-	return m.chunks[ci]
+	return m.chunks[ci].chunk
 }
 
 func (m *idMap[V]) set(id ID, value V) {
@@ -108,7 +114,7 @@ func (m *idMap[V]) slot(id ID) (_ *V, existed bool) {
 	case ci > 0 && len(m.chunks[ci-1].items) < chunkItems:
 		ci, i = ci-1, len(m.chunks[ci-1].items)
 	default:
-		m.chunks = append(m.chunks, m.newChunk())
+		m.chunks = append(m.chunks, labelled[V]{chunk: m.newChunk()})
 	}
 	c := m.own(ci)
 	n := len(c.items)
@@ -122,6 +128,8 @@ func (m *idMap[V]) slot(id ID) (_ *V, existed bool) {
 	c.items = c.items[:n+1]
 	if i < n {
 		copy(c.items[i+1:], c.items[i:])
+	} else {
+		m.chunks[ci].lastID = id
 	}
 	c.items[i].id = id
 	m.size++
@@ -142,7 +150,8 @@ func (m *idMap[V]) split(ci int) {
 	half := len(c.items) / 2
 	upper.items, c.items = c.items[half:], c.items[:half]
 	upper.move(slices.Grow(upper.array[:0], chunkItems)[:chunkItems])
-	m.chunks = slices.Insert(m.chunks, ci+1, upper)
+	m.chunks[ci].lastID = c.last().id
+	m.chunks = slices.Insert(m.chunks, ci+1, labelled[V]{upper, upper.last().id})
 }
 
 // remove deletes an item, and returns its value.
@@ -166,9 +175,12 @@ func (m *idMap[V]) removeAt(ci, i int) {
 	} else {
 		c.items = slices.Delete(c.items, i, i+1)
 	}
+	if i > 0 && i == len(c.items) {
+		m.chunks[ci].lastID = c.last().id
+	}
 	switch {
 	case len(c.items) == 0 && ci == 0 && len(m.chunks) > 1:
-		m.chunks[0], m.chunks, m.spare = nil, m.chunks[1:], c
+		m.chunks[0].chunk, m.chunks, m.spare = nil, m.chunks[1:], c
 	case len(c.items) == 0:
 		m.chunks, m.spare = slices.Delete(m.chunks, ci, ci+1), c
 	case i > 0 && len(c.items) <= sparseItems && len(c.array) > sparseItems && ci < len(m.chunks)-1:
@@ -211,4 +223,4 @@ func (m *idMap[V]) walk(ci, i int, yield func(ID, V) bool) {
 func (m *idMap[V]) first() ID { return m.chunks[0].items[0].id }
 
 // last returns the greatest ID. The map must not be empty.
-func (m *idMap[V]) last() ID { return m.chunks[len(m.chunks)-1].last().id }
+func (m *idMap[V]) last() ID { return m.chunks[len(m.chunks)-1].lastID }
