@@ -50,6 +50,17 @@ func (c *Call) excerpt(b *stream.Block, need stream.Need) *stream.Page {
 	return p
 }
 
+// wantsOutline reports whether a block that is read whole for this need should be
+// outlined. A copy that has left the operating system's cache is not made again:
+// memory is short then, and it would only be written out in its turn.
+func (e *Engine) wantsOutline(b *stream.Block, need stream.Need) bool {
+	if !b.Scattered(need) {
+		return false
+	}
+	o, found := e.outlines.Get(b.Location)
+	return !found || !o.In(nil) && !o.In(e.decoded)
+}
+
 // outliner returns a function that outlines a page, and needs no lock. What
 // that returns must then be called under the lock.
 func (e *Engine) outliner() func(*stream.Page) (keep func()) {
@@ -65,11 +76,6 @@ func (e *Engine) outliner() func(*stream.Page) (keep func()) {
 			}
 		}
 	}
-}
-
-func (e *Engine) outlineLater(p *stream.Page) {
-	outline := e.outliner()
-	e.background(func() func() { return outline(p) })
 }
 
 func (e *Engine) noteScratchUse() {

@@ -124,6 +124,18 @@ func TestScatteredDeletesFindJustTheirEntries(t *testing.T) {
 	})
 }
 
+func TestATransactionCopiesEachBlockOnce(t *testing.T) {
+	s := newColdStreams(t, true)
+	s.c.Expect("MULTI", "+OK")
+	for _, i := range s.Random.Perm(coldEntries)[:300] {
+		s.c.Expect("XRANGE s "+strconv.Itoa(i+1)+" + COUNT 1", "+QUEUED")
+	}
+	s.c.Do("EXEC")
+	s.Settle()
+	// The stream has six blocks.
+	s.c.Expect("INFO", `/scratch_bytes:1\d{5}\b/`)
+}
+
 func TestReadingInOrderWritesNoCopies(t *testing.T) {
 	s := newColdStreams(t, true)
 	for i := 0; i < coldEntries; i += 7 {

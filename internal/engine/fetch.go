@@ -14,8 +14,8 @@ const maxReads = 8
 type wanted map[stream.Location]want
 
 type want struct {
-	block     stream.Block
-	scattered bool // it is worth an outline
+	block   stream.Block
+	outline bool
 }
 
 // flight is a read from disk that is under way.
@@ -71,7 +71,7 @@ func (e *Engine) startFlight(blocks []stream.Block, wanted wanted) *flight {
 		unpin()
 		var outlines []func()
 		for _, p := range pages {
-			if wanted[p.Location].scattered {
+			if wanted[p.Location].outline {
 				outlines = append(outlines, outline(p))
 			}
 		}

@@ -42,8 +42,9 @@ func (c *Call) Load(b *stream.Block, need stream.Need) (*stream.Page, error) {
 			return nil, e.noteDamage(err)
 		}
 		e.stats.BlockReads++
-		if e.cache.Put(b.Location, p); b.Scattered(need) {
-			e.outlineLater(p)
+		if e.cache.Put(b.Location, p); e.wantsOutline(b, need) {
+			keep := e.outliner()(p)
+			keep()
 		}
 	}
 	c.recent, c.recentAt = p, b.Location
@@ -67,7 +68,7 @@ func (c *Call) canFetch(b *stream.Block, need stream.Need) bool {
 	if c.wantedBytes > maxFetchedBytes {
 		return false
 	}
-	c.wanted[b.Location] = want{*b, b.Scattered(need)}
+	c.wanted[b.Location] = want{*b, c.engine.wantsOutline(b, need)}
 	c.wantedBytes += int(b.Bytes)
 	return true
 }

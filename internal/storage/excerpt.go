@@ -28,7 +28,8 @@ func NewOutline(p *stream.Page, scratch *Scratch, maxBytes int64) (o Outline, ok
 	return o, true
 }
 
-// In reports whether the outline's bytes are in this scratch file.
+// In reports whether the outline's bytes are in this scratch file or, if
+// that is nil, in their segment.
 func (o Outline) In(scratch *Scratch) bool { return o.scratch == scratch }
 
 // MemoryBytes returns the memory that the outline holds, with its place in a Cache.
