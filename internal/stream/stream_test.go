@@ -233,6 +233,16 @@ func TestARestartDecodesOnlyTheIndexThatIsRead(t *testing.T) {
 	}
 }
 
+// No stream of the golden samples is long enough to be saved this way.
+func TestAPackedIndexOfVersionOneOpens(t *testing.T) {
+	saved := []byte{27, 1, 12, 5, 20, 1, 4, 3, 9, 2, 100, 6, 56, 200, 1}
+	want := Block{Start: 5, First: ID{10, 1}, Last: ID{12, 3}, Count: 9, Bodies: 7, Bytes: 100, Location: Location{3, 28, 200}}
+	s := New()
+	if err := replayAll(s, saved); err != nil || s.BlockCount() != 1 || *s.block(0) != want {
+		t.Errorf("got %+v: %v", s.stored, err)
+	}
+}
+
 func TestAPackedIndexThatIsShortIsRefused(t *testing.T) {
 	var blocks, saved codec.Writer
 	encodeBlocks(&blocks, make([]Block, minPackedBlocks))
