@@ -54,7 +54,7 @@ func (c *Call) excerpt(b *stream.Block, need stream.Need) *stream.Page {
 // outlined. A copy that has left the operating system's cache is not made again:
 // memory is short then, and it would only be written out in its turn.
 func (e *Engine) wantsOutline(b *stream.Block, need stream.Need) bool {
-	if !b.Scattered(need) {
+	if !b.Scattered(need) || e.outlines.MaxBytes < stream.PageBytes {
 		return false
 	}
 	o, found := e.outlines.Get(b.Location)

@@ -46,7 +46,7 @@ func (p *Page) Covers(n Need) bool {
 }
 
 // Outline says where to find a few entries of a block without the rest, in
-// about a hundredth of its size. Its checksums are taken from bytes that
+// about 1% of its size. Its checksums are taken from bytes that
 // were verified. It is the shared names, as a string, and then for each slice:
 //
 //	checksum of the block so far (4) | bytes (2) | entries (1) | step to the next ID

@@ -1,6 +1,10 @@
 package lua
 
-import "github.com/yuin/gopher-lua/ast"
+import (
+	"slices"
+
+	"github.com/yuin/gopher-lua/ast"
+)
 
 // Every call is a step of its own, so that no expression is half done while a
 // function runs. That is what lets a coroutine stop and go on without a Go
@@ -78,13 +82,28 @@ func (c *compiler) hoist(e ast.Expr) {
 	}
 	c.nest(e)
 	defer c.unnest()
-	if source, ok := e.(*ast.FuncCallExpr); ok {
-		c.call(source, 1)
-	} else if choice, ok := e.(*ast.LogicalOpExpr); ok && c.hasCall(choice.Rhs) {
-		c.hoistChoice(choice)
-	} else {
+	switch e := e.(type) {
+	case *ast.FuncCallExpr:
+		c.call(e, 1)
+	case *ast.LogicalOpExpr:
+		if c.hasCall(e.Rhs) {
+			c.hoistChoice(e)
+		} else {
+			c.hoist(e.Lhs)
+		}
+	case *ast.TableExpr, *ast.StringConcatOpExpr:
 		c.hoistAll(operandsOf(e))
+	default:
+		operands, _ := operandsOf(e)
+		c.hoistAll(slices.DeleteFunc(operands, c.readLate), false)
 	}
+}
+
+// readLate reports whether e is a local of this function. As an operand of
+// arithmetic, a comparison or an index, Lua reads one after the calls beside it.
+func (c *compiler) readLate(e ast.Expr) bool {
+	name, ok := e.(*ast.IdentExpr)
+	return ok && c.variables[name.Value] != nil && c.variables[name.Value].owner == c.fn
 }
 
 func (c *compiler) hoistAll(operands []ast.Expr, open bool) {

@@ -131,7 +131,7 @@ func (p place) store(value *expression, shortcut formula) statement {
 func (c *compiler) assignment(st *ast.AssignStmt) {
 	if len(st.Lhs) == 1 && len(st.Rhs) == 1 {
 		operands, _ := operandsOf(st.Lhs[0])
-		c.hoistAll(append(operands, st.Rhs[0]), false)
+		c.hoistAll(append(slices.DeleteFunc(operands, c.readLate), st.Rhs[0]), false)
 		c.assign(c.target(st.Lhs[0]), c.expression(st.Rhs[0]), c.formula(st.Rhs[0]))
 		return
 	}
@@ -140,7 +140,7 @@ func (c *compiler) assignment(st *ast.AssignStmt) {
 	for i, e := range st.Lhs {
 		operands, _ := operandsOf(e)
 		for _, operand := range operands {
-			if _, known := c.constant(operand); !known {
+			if _, known := c.constant(operand); !known && (!c.readLate(operand) || assigns(st, operand.(*ast.IdentExpr))) {
 				c.evaluate(operand)
 			}
 		}
@@ -160,6 +160,13 @@ func (c *compiler) assignment(st *ast.AssignStmt) {
 	for i, to := range slices.Backward(targets) {
 		c.assign(to, local(waiting+i), nil)
 	}
+}
+
+func assigns(st *ast.AssignStmt, variable *ast.IdentExpr) bool {
+	return slices.ContainsFunc(st.Lhs, func(e ast.Expr) bool {
+		name, ok := e.(*ast.IdentExpr)
+		return ok && name.Value == variable.Value
+	})
 }
 
 func (c *compiler) definition(st *ast.FuncDefStmt) {
