@@ -56,7 +56,7 @@ func OpenWith(rawURL string, adjust func(*valkey.ClientOption)) (valkey.Client, 
 		return nil, err
 	}
 	adjust(&opt)
-	client, err := valkey.NewClient(opt)
+	client, err := Connect(opt)
 	if err != nil {
 		return nil, connectError(opt, err)
 	}

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/valkey-io/valkey-go"
+
+	"github.com/weir/weir/internal/dial"
 )
 
 const (
@@ -222,7 +224,7 @@ func (l *login) verify(option valkey.ClientOption, c Credentials) (valkey.Client
 func (l *login) authenticate(option valkey.ClientOption, c Credentials) error {
 	if l.client == nil {
 		option.Username, option.Password = c.User, c.Password
-		client, err := valkey.NewClient(option)
+		client, err := dial.Connect(option)
 		if err != nil {
 			return err
 		}
