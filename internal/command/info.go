@@ -211,6 +211,7 @@ func (r *report) weir() {
 	r.int64("cache_bytes", r.status.CacheBytes)
 	r.int64("scratch_bytes", r.status.ScratchBytes)
 	r.int64("block_reads", s.BlockReads)
+	r.int64("replay_rests", s.ReplayRests)
 	r.int64("entries_added", s.EntriesAdded)
 	r.int64("entries_delivered", s.EntriesDelivered)
 	r.int64("entries_acked", s.EntriesAcked)

@@ -163,7 +163,7 @@ func (e *Engine) execute(c *Client, r *request) {
 		e.block(c, call.wait)
 	case errors.Is(err, errCold):
 		retry := e.retryLater(c)
-		e.fetch(call.wanted, &r.pages, func(err error) { retry(failWith(err)) })
+		e.fetch(call.wanted, call.rest(), &r.pages, func(err error) { retry(failWith(err)) })
 	case errors.Is(err, errYield):
 		r.pages = nil
 		retry := e.retryLater(c)

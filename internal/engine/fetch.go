@@ -3,12 +3,43 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/stream"
 )
 
-// maxReads is how many reads from disk run at once.
-const maxReads = 8
+const (
+	// maxReads is how many reads from disk run at once.
+	maxReads = 8
+
+	// A replay at full speed would take the disk and the processors from live
+	// traffic. So within busyMs of a write it gets no read-ahead, and it rests
+	// before each read while it is this many times as fast as the writers.
+	busyMs     = 20
+	replayLead = 4
+	replayRest = time.Millisecond
+)
+
+// besideWrites reports whether the call only reads, while others write. A
+// group's backlog is live traffic, and is not read that way.
+func (c *Call) besideWrites() bool {
+	return c.Command.Is(ReadOnly) && c.engine.keys.NowMs-c.engine.lastWriteMs < busyMs
+}
+
+// rest returns how long to wait before fetching the blocks that the call wants.
+// It is once for a command, which may have had one block already, to seek in.
+func (c *Call) rest() time.Duration {
+	e, client := c.engine, c.Client
+	if c.wantedBytes <= 2*stream.PageBytes || len(c.request.pages) > 1 || !c.besideWrites() {
+		return 0
+	}
+	written := e.stats.LogBytes - client.logBytesAtFetch
+	if client.logBytesAtFetch = e.stats.LogBytes; written*replayLead > int64(c.wantedBytes) {
+		return 0
+	}
+	e.stats.ReplayRests++
+	return replayRest
+}
 
 // wanted is the blocks that a command is waiting for.
 type wanted map[stream.Location]want
@@ -26,7 +57,7 @@ type flight struct {
 // fetch reads blocks in the background, adds them to *into, and calls then. If
 // one of them is already being read, it waits for that read instead; the
 // command then asks again for whatever it still lacks.
-func (e *Engine) fetch(wanted wanted, into *map[stream.Location]*stream.Page, then func(error)) {
+func (e *Engine) fetch(wanted wanted, rest time.Duration, into *map[stream.Location]*stream.Page, then func(error)) {
 	blocks := make([]stream.Block, 0, len(wanted))
 	for _, w := range wanted {
 		blocks = append(blocks, w.block)
@@ -38,7 +69,7 @@ func (e *Engine) fetch(wanted wanted, into *map[stream.Location]*stream.Page, th
 	}
 	shared := f != nil
 	if !shared {
-		f = e.startFlight(blocks, wanted)
+		f = e.startFlight(blocks, wanted, rest)
 	}
 	f.waiting = append(f.waiting, func(pages []*stream.Page, err error) {
 		if *into == nil {
@@ -56,7 +87,7 @@ func (e *Engine) fetch(wanted wanted, into *map[stream.Location]*stream.Page, th
 	})
 }
 
-func (e *Engine) startFlight(blocks []stream.Block, wanted wanted) *flight {
+func (e *Engine) startFlight(blocks []stream.Block, wanted wanted, rest time.Duration) *flight {
 	f := &flight{}
 	for i := range blocks {
 		e.flights[blocks[i].Location] = f
@@ -67,6 +98,7 @@ func (e *Engine) startFlight(blocks []stream.Block, wanted wanted) *flight {
 	})
 	outline := e.outliner()
 	e.background(func() func() {
+		time.Sleep(rest)
 		pages, err := e.readBlocks(blocks)
 		unpin()
 		var outlines []func()
@@ -109,13 +141,7 @@ func (e *Engine) readBlocks(blocks []stream.Block) ([]*stream.Page, error) {
 func (c *Call) ReadAhead(s *stream.Stream, taken stream.Run) {
 	const reads, maxWindowBytes, maxAhead = 32, 1 << 20, 2
 	e := c.engine
-	if taken.Len() == 0 || e.aheadFlights >= maxAhead || !s.OnDisk(taken.To) {
-		return
-	}
-	// A replay at full speed would take the disk and the processors from live
-	// traffic. A group's backlog is live traffic.
-	const busyMs = 20
-	if c.Command.Is(ReadOnly) && e.keys.NowMs-e.lastWriteMs < busyMs {
+	if taken.Len() == 0 || e.aheadFlights >= maxAhead || !s.OnDisk(taken.To) || c.besideWrites() {
 		return
 	}
 	maxBytes := int(min(maxWindowBytes, e.config.CacheBytes/16))
@@ -136,7 +162,7 @@ func (c *Call) ReadAhead(s *stream.Stream, taken stream.Run) {
 	}
 	if len(blocks) > 0 {
 		e.aheadFlights++
-		f := e.startFlight(blocks, nil)
+		f := e.startFlight(blocks, nil, 0)
 		f.waiting = append(f.waiting, func([]*stream.Page, error) { e.aheadFlights-- })
 	}
 }

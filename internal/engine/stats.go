@@ -27,6 +27,7 @@ type Stats struct {
 	SyncTime        time.Duration
 	SyncsWithin     [len(SyncBuckets)]int64 // cumulative
 	BlockReads      int64
+	ReplayRests     int64
 	Checkpoints     int64
 
 	// These two outlast Reset.

@@ -151,7 +151,7 @@ func (e *Engine) maintain(k *keyspace.Key, r *request) {
 	switch {
 	case errors.Is(err, errCold):
 		k.Rest(never)
-		e.fetch(call.wanted, &r.pages, func(err error) {
+		e.fetch(call.wanted, 0, &r.pages, func(err error) {
 			if err != nil {
 				k.Rest(e.keys.NowMs + retryMs)
 				return
