@@ -127,6 +127,8 @@ func (e *Engine) startCheckpoint(c *Commit) {
 		untidy, space := e.store.Untidy(), e.measureSpace()
 		return func() {
 			e.untidy = untidy
+			e.outlines.Forget(result.DeadSegments)
+			e.cache.Forget(result.DeadSegments)
 			e.endCheckpoint(result, err)
 			e.noteSpace(space)
 			e.unthrottle()

@@ -136,6 +136,14 @@ func TestATransactionCopiesEachBlockOnce(t *testing.T) {
 	s.c.Expect("INFO", `/scratch_bytes:1\d{5}\b/`)
 }
 
+func TestNothingStaysCachedOfSegmentsThatAreGone(t *testing.T) {
+	s := newColdStreams(t, false)
+	s.scatter()
+	s.c.Expect("DEL s twin", ":2")
+	s.c.Expect("SAVE", "+OK")
+	s.c.Expect("INFO", `/cache_bytes:0\b/`)
+}
+
 func TestReadingInOrderWritesNoCopies(t *testing.T) {
 	s := newColdStreams(t, true)
 	for i := 0; i < coldEntries; i += 7 {

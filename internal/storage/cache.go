@@ -1,6 +1,10 @@
 package storage
 
-import "github.com/weir/weir/internal/stream"
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/stream"
+)
 
 // Cache keeps what has lately been used of blocks. Values wait in line to be
 // dropped, and one that was used since it joined the line goes to the back
@@ -64,6 +68,21 @@ func (c *Cache[V]) Put(at stream.Location, v V) {
 			c.bytes -= first.bytes
 		}
 	}
+}
+
+// Forget drops the values of segments that are gone, whose numbers must be sorted.
+func (c *Cache[V]) Forget(segments []uint32) {
+	if len(segments) == 0 {
+		return
+	}
+	c.line = slices.DeleteFunc(c.line, func(key cacheKey) bool {
+		_, gone := slices.BinarySearch(segments, uint32(key>>32))
+		if gone {
+			c.bytes -= c.values[key].bytes
+			delete(c.values, key)
+		}
+		return gone
+	})
 }
 
 // Bytes returns the memory that the cache holds.

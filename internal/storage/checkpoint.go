@@ -47,6 +47,7 @@ type CheckpointOptions struct {
 type CheckpointResult struct {
 	FlushedStreams int
 	CopiedBytes    int64
+	DeadSegments   []uint32     // sorted
 	Largest        []StreamSize // the streams that take most room, largest first
 	Damage         error        // found in blocks that were to be moved, and left where they are
 }
@@ -96,7 +97,12 @@ func (s *Store) Checkpoint(snapshot *keyspace.Snapshot, o CheckpointOptions) (Ch
 	if retained := s.retained.Load(); retained != nil && retained.Index <= keep.Index {
 		keep = *retained
 	}
-	return c.result, errors.Join(s.log.Release(keep, spareBytes), s.segments.retire(s.segments.settle(c.written)))
+	dead := s.segments.settle(c.written)
+	for _, seg := range dead {
+		c.result.DeadSegments = append(c.result.DeadSegments, seg.Number)
+	}
+	slices.Sort(c.result.DeadSegments)
+	return c.result, errors.Join(s.log.Release(keep, spareBytes), s.segments.retire(dead))
 }
 
 // publish makes the draft the checkpoint in force.
