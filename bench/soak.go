@@ -119,7 +119,7 @@ func (s *soak) readPeriod(from, length time.Duration) (medians period) {
 	for i := range readingsPerPeriod {
 		s.sleep(time.Until(s.start.Add(from + time.Duration(i+1)*length/readingsPerPeriod)))
 		now := [...]float64{
-			megabytes(s.server.residentBytes()), megabytes(s.server.diskBytes()),
+			megabytes(s.server.residentBytes()), megabytes(s.server.diskBytes() + s.admin.info("scratch_bytes")),
 			float64(s.admin.info("goroutines")), float64(s.server.descriptors()),
 		}
 		for g := range readings {

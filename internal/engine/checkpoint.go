@@ -41,7 +41,7 @@ type checkpointer struct {
 	hurry           atomic.Bool
 
 	checkpointStartMs, checkpointEndMs int64
-	lastWriteMs                        int64
+	lastWriteMs, writtenBytes          int64
 	retryAtMs                          int64
 	last                               storage.CheckpointResult
 
@@ -127,8 +127,7 @@ func (e *Engine) startCheckpoint(c *Commit) {
 		untidy, space := e.store.Untidy(), e.measureSpace()
 		return func() {
 			e.untidy = untidy
-			e.outlines.Forget(result.DeadSegments)
-			e.cache.Forget(result.DeadSegments)
+			e.forgetSegments(result.DeadSegments)
 			e.endCheckpoint(result, err)
 			e.noteSpace(space)
 			e.unthrottle()

@@ -86,7 +86,7 @@ type Client struct {
 	unsent   atomic.Int64
 	out      output
 
-	logBytesAtFetch   int64 // when it last replayed from disk
+	writtenAtFetch    int64 // the engine's writtenBytes when it last replayed from disk
 	monitoring        bool
 	invalidationBytes int64 // at most this much of its unsent output is invalidations
 

@@ -85,8 +85,7 @@ func (e *Engine) Apply(batch []byte) (applied bool, err error) {
 		return false, nil
 	}
 	e.sinceCheckpoint += int64(len(batch)) + paddingWeight
-	e.lastWriteMs = e.keys.NowMs
-	e.spendSpace(int64(len(batch)))
+	e.noteWrite(batch)
 	return true, e.keys.Replay(batch)
 }
 

@@ -192,8 +192,7 @@ func (e *Engine) noteCommit(data []byte, durable bool, took time.Duration) {
 		return
 	}
 	e.stats.LogBytes += int64(len(data))
-	e.lastWriteMs = e.keys.NowMs
-	e.spendSpace(int64(len(data)))
+	e.noteWrite(data)
 	if durable {
 		e.stats.noteSync(took)
 		return
@@ -204,6 +203,12 @@ func (e *Engine) noteCommit(data []byte, durable bool, took time.Duration) {
 	if e.unsyncedBytes += int64(len(data)); e.unsyncedBytes >= lazySyncBytes {
 		e.syncLazily()
 	}
+}
+
+// noteWrite counts a batch that is now in the log, whichever member made it.
+func (e *Engine) noteWrite(batch []byte) {
+	e.lastWriteMs, e.writtenBytes = e.keys.NowMs, e.writtenBytes+int64(len(batch))
+	e.spendSpace(int64(len(batch)))
 }
 
 func (e *Engine) lazySyncDueMs() int64 {

@@ -5,9 +5,10 @@ import (
 	"github.com/weir/weir/internal/stream"
 )
 
-// The scratch file is dropped when it has gone unused for the shorter time. If
-// it is full it is dropped at the greater age too, for it may hold the wrong
-// blocks by then. That age also bounds how fast reads can write to the disk.
+// The scratch file is dropped when most of its blocks are gone, or it has not
+// been used for the shorter time. If it is full it is dropped at the greater age
+// too, for it may hold the wrong blocks by then. That age also bounds how fast
+// reads can write to the disk.
 const (
 	scratchIdleMs = 60_000
 	scratchFullMs = 600_000
@@ -22,6 +23,7 @@ type excerpter struct {
 
 	decoded                       *storage.Scratch
 	decodedSinceMs, decodedUsedMs int64 // zero until it is used
+	deadCopies                    int64 // of blocks that are gone
 }
 
 // excerpt returns the part of a block that a read needs, or nil.
@@ -58,7 +60,7 @@ func (e *Engine) wantsOutline(b *stream.Block, need stream.Need) bool {
 		return false
 	}
 	o, found := e.outlines.Get(b.Location)
-	return !found || !o.In(nil) && !o.In(e.decoded)
+	return !found || o.Stale(e.decoded)
 }
 
 // outliner returns a function that outlines a page, and needs no lock. What
@@ -78,6 +80,16 @@ func (e *Engine) outliner() func(*stream.Page) (keep func()) {
 	}
 }
 
+// forgetSegments drops what is cached of segments that are gone.
+func (e *Engine) forgetSegments(numbers []uint32) {
+	e.cache.Forget(numbers)
+	for _, o := range e.outlines.Forget(numbers) {
+		if o.In(e.decoded) {
+			e.deadCopies++
+		}
+	}
+}
+
 func (e *Engine) noteScratchUse() {
 	if e.decodedUsedMs = e.keys.NowMs; e.decodedSinceMs == 0 {
 		e.decodedSinceMs = e.keys.NowMs
@@ -91,7 +103,7 @@ func (e *Engine) scratchDueMs() int64 {
 	switch {
 	case e.decodedSinceMs == 0:
 		return never
-	case e.decoded.Bytes() > min(e.config.ScratchBytes, e.spareBytes/2):
+	case e.decoded.Bytes() > min(e.config.ScratchBytes, e.spareBytes/2), 2*e.deadCopies > e.decoded.Copies():
 		return e.decodedUsedMs
 	case e.decoded.Failed() || e.decoded.Bytes()+storage.ScratchSlotBytes > e.scratchRoom():
 		return min(e.decodedUsedMs+scratchIdleMs, e.decodedSinceMs+scratchFullMs)
@@ -102,5 +114,5 @@ func (e *Engine) scratchDueMs() int64 {
 // dropScratch leaves the outlines that point into the file to fail, and be replaced.
 func (e *Engine) dropScratch() {
 	e.spawn(e.decoded.Close)
-	e.decoded, e.decodedSinceMs = e.store.NewScratch(), 0
+	e.decoded, e.decodedSinceMs, e.deadCopies = e.store.NewScratch(), 0, 0
 }

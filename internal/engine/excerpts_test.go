@@ -174,6 +174,16 @@ func TestTheScratchFileGoes(t *testing.T) {
 	}
 }
 
+func TestTheScratchFileGoesWithItsBlocks(t *testing.T) {
+	s := newColdStreams(t, true)
+	s.scatter()
+	s.c.Expect("DEL s twin", ":2")
+	s.expectScratch(true)
+	s.c.Expect("SAVE", "+OK")
+	s.Advance(0)
+	s.expectScratch(false)
+}
+
 func TestAFullScratchFileIsBegunAgain(t *testing.T) {
 	s := newColdStreams(t, true)
 	s.c.Expect("CONFIG SET scratch-size 100000", "+OK")

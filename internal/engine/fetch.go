@@ -33,8 +33,8 @@ func (c *Call) rest() time.Duration {
 	if c.wantedBytes <= 2*stream.PageBytes || len(c.request.pages) > 1 || !c.besideWrites() {
 		return 0
 	}
-	written := e.stats.LogBytes - client.logBytesAtFetch
-	if client.logBytesAtFetch = e.stats.LogBytes; written*replayLead > int64(c.wantedBytes) {
+	written := e.writtenBytes - client.writtenAtFetch
+	if client.writtenAtFetch = e.writtenBytes; written*replayLead > int64(c.wantedBytes) {
 		return 0
 	}
 	e.stats.ReplayRests++
@@ -98,7 +98,7 @@ func (e *Engine) startFlight(blocks []stream.Block, wanted wanted, rest time.Dur
 	})
 	outline := e.outliner()
 	e.background(func() func() {
-		time.Sleep(rest)
+		e.sleep(rest)
 		pages, err := e.readBlocks(blocks)
 		unpin()
 		var outlines []func()

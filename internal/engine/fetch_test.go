@@ -34,3 +34,13 @@ func TestAReplayRestsOnlyWhileItIsFarFasterThanLiveWrites(t *testing.T) {
 		})
 	}
 }
+
+func TestResettingStatisticsDoesNotSlowAReplay(t *testing.T) {
+	s := newColdStreams(t, false)
+	for range 2 {
+		s.c.Do("XADD", "live", "*", "f", noise(s.World, 100_000))
+		s.c.Expect("CONFIG RESETSTAT", "+OK")
+		s.c.Do("XREAD", "COUNT", "1500", "STREAMS", "s", "0")
+		s.c.Expect("INFO", `/replay_rests:0\b/`)
+	}
+}

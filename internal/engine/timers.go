@@ -42,6 +42,13 @@ func (e *Engine) tick() {
 	e.elapsed = time.Since(e.epoch)
 }
 
+// sleep holds up background work. A test's clock may never move, so under one it returns at once.
+func (e *Engine) sleep(d time.Duration) {
+	if e.timer != nil {
+		time.Sleep(d)
+	}
+}
+
 // smallBytes bounds the request, and the effects and reply, of a command that is not timed alone.
 const smallBytes = 4 << 10
 

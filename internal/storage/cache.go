@@ -70,19 +70,21 @@ func (c *Cache[V]) Put(at stream.Location, v V) {
 	}
 }
 
-// Forget drops the values of segments that are gone, whose numbers must be sorted.
-func (c *Cache[V]) Forget(segments []uint32) {
+// Forget drops and returns the values of segments that are gone, whose numbers must be sorted.
+func (c *Cache[V]) Forget(segments []uint32) (dropped []V) {
 	if len(segments) == 0 {
-		return
+		return nil
 	}
 	c.line = slices.DeleteFunc(c.line, func(key cacheKey) bool {
 		_, gone := slices.BinarySearch(segments, uint32(key>>32))
 		if gone {
-			c.bytes -= c.values[key].bytes
+			slot := c.values[key]
+			c.bytes, dropped = c.bytes-slot.bytes, append(dropped, slot.value)
 			delete(c.values, key)
 		}
 		return gone
 	})
+	return dropped
 }
 
 // Bytes returns the memory that the cache holds.

@@ -28,9 +28,11 @@ func NewOutline(p *stream.Page, scratch *Scratch, maxBytes int64) (o Outline, ok
 	return o, true
 }
 
-// In reports whether the outline's bytes are in this scratch file or, if
-// that is nil, in their segment.
+// In reports whether the outline's bytes are in this scratch file.
 func (o Outline) In(scratch *Scratch) bool { return o.scratch == scratch }
+
+// Stale reports whether the outline's bytes were in an earlier scratch file than this.
+func (o Outline) Stale(scratch *Scratch) bool { return o.scratch != nil && o.scratch != scratch }
 
 // MemoryBytes returns the memory that the outline holds, with its place in a Cache.
 func (o Outline) MemoryBytes() int64 { return int64(96 + cap(o.slices)) }

@@ -18,6 +18,7 @@ const ScratchSlotBytes = 32 << 10
 type Scratch struct {
 	dir    vfs.FS
 	bytes  atomic.Int64
+	copies atomic.Int64
 	failed atomic.Bool
 
 	create sync.Once
@@ -30,6 +31,9 @@ func (s *Store) NewScratch() *Scratch { return &Scratch{dir: s.dir} }
 
 // Bytes returns the size of the file.
 func (s *Scratch) Bytes() int64 { return s.bytes.Load() }
+
+// Copies returns how many blocks have been written to the file.
+func (s *Scratch) Copies() int64 { return s.copies.Load() }
 
 // Failed reports whether a write has failed. No more are then tried.
 func (s *Scratch) Failed() bool { return s.failed.Load() }
@@ -49,6 +53,7 @@ func (s *Scratch) add(data []byte, maxBytes int64) (offset int64, ok bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if s.file != nil {
+		s.copies.Add(1)
 		offset = s.bytes.Add(size) - size
 		_, err := s.file.WriteAt(slices.Grow(data, int(size)-len(data))[:size], offset)
 		ok = err == nil
