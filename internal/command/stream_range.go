@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"math"
 
 	"github.com/weir/weir/internal/engine"
@@ -48,12 +47,11 @@ func readRange(c *engine.Call, startArg, endArg []byte, backward bool) error {
 		c.Array(0)
 		return nil
 	}
-	from, errFrom := s.Seek(c, start)
-	to, errTo := s.SeekAfter(c, end)
-	if err := cmp.Or(errFrom, errTo); err != nil {
+	run, err := s.Between(c, start, end)
+	if err != nil {
 		return err
 	}
-	return writeEntries(c, s, stream.Run{From: from, To: to}, int(count), backward)
+	return writeEntries(c, s, run, int(count), backward)
 }
 
 // writeEntries writes an array of up to count entries from a run.

@@ -116,6 +116,20 @@ func (e *Entries) SeekAfter(l Loader, id ID) (uint64, error) {
 	return e.Seek(l, next)
 }
 
+// Between returns the ordinals of the entries from start to end, which is not before it.
+func (e *Entries) Between(l Loader, start, end ID) (Run, error) {
+	if start == end {
+		ordinal, found, err := e.Find(l, start)
+		if !found {
+			return Run{}, err
+		}
+		return Run{ordinal, ordinal + 1}, nil
+	}
+	from, errFrom := e.Seek(l, start)
+	to, errTo := e.SeekAfter(l, end)
+	return Run{from, to}, cmp.Or(errFrom, errTo)
+}
+
 // Find returns the ordinal of the live entry with this ID, if there is one.
 func (e *Entries) Find(l Loader, id ID) (ordinal uint64, found bool, err error) {
 	if ordinal, err = e.Seek(l, id); err != nil || !e.Has(ordinal) {

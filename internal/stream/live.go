@@ -1,10 +1,6 @@
 package stream
 
-import (
-	"iter"
-
-	"github.com/tidwall/btree"
-)
+import "iter"
 
 // Run is the ordinals from From up to, but not including, To.
 type Run struct{ From, To uint64 }
@@ -15,11 +11,11 @@ func (r Run) Len() int { return int(max(r.To, r.From) - r.From) }
 func (r Run) within(bounds Run) Run { return Run{max(r.From, bounds.From), min(r.To, bounds.To)} }
 
 // liveSet says which ordinals have not been removed. The head is live unless
-// it equals the end. Holes lie after the head, and do not touch each other.
+// it equals the end. Holes lie after the head.
 type liveSet struct {
 	head, end uint64
 	length    int
-	holes     *btree.Map[uint64, uint64] // from a hole's To to its From; nil if there are none
+	holes     holes
 }
 
 // Len returns the number of entries.
@@ -30,52 +26,39 @@ func (l *liveSet) All() Run { return Run{l.head, l.end} }
 
 // Has reports whether the entry with this ordinal is still in the stream.
 func (l *liveSet) Has(ordinal uint64) bool {
-	if ordinal < l.head || ordinal >= l.end {
-		return false
-	}
-	hole, found := l.holeAfter(ordinal)
-	return !found || ordinal < hole.From
-}
-
-// holeAfter returns the first hole that ends after the ordinal.
-func (l *liveSet) holeAfter(ordinal uint64) (hole Run, found bool) {
-	if l.holes == nil {
-		return hole, false
-	}
-	l.holes.Ascend(ordinal+1, func(to, from uint64) bool {
-		hole, found = Run{from, to}, true
+	live := l.head <= ordinal && ordinal < l.end
+	l.holes.ascend(Run{ordinal, ordinal + 1}, func(Run) bool {
+		live = false
 		return false
 	})
-	return hole, found
+	return live
 }
 
 // nextRun returns the first stretch of live ordinals in r, or the last if
 // backward, and what is left of r beyond it. An empty run means there is none.
 func (l *liveSet) nextRun(r Run, backward bool) (run, rest Run) {
-	r = r.within(l.All())
-	if l.holes == nil || r.Len() == 0 {
-		return r, Run{}
-	}
-	if backward {
-		if hole, found := l.holeAfter(r.To - 1); found {
-			r.To = min(r.To, hole.From)
-		}
-		run = r
-		l.holes.Descend(r.To, func(to, from uint64) bool {
-			run.From, rest = max(r.From, to), Run{r.From, from}
+	run = r.within(l.All())
+	switch {
+	case l.holes.empty():
+	case backward:
+		l.holes.descend(run, func(hole Run) bool {
+			if hole.To == run.To {
+				run.To = hole.From
+				return true
+			}
+			run.From, rest = hole.To, Run{run.From, hole.From}
 			return false
 		})
-		return run, rest
+	default:
+		l.holes.ascend(run, func(hole Run) bool {
+			if hole.From == run.From {
+				run.From = hole.To
+				return true
+			}
+			run.To, rest = hole.From, Run{hole.To, run.To}
+			return false
+		})
 	}
-	run = r
-	l.holes.Ascend(r.From+1, func(to, from uint64) bool {
-		if from <= run.From {
-			run.From = to
-			return true
-		}
-		run.To, rest = min(r.To, from), Run{to, r.To}
-		return false
-	})
 	return run, rest
 }
 
@@ -112,12 +95,10 @@ func (l *liveSet) Take(r Run, limit int, backward bool) (part Run, count int) {
 func (l *liveSet) Count(r Run) int {
 	r = r.within(l.All())
 	count := r.Len()
-	if l.holes != nil && count > 0 {
-		l.holes.Ascend(r.From+1, func(to, from uint64) bool {
-			count -= Run{from, to}.within(r).Len()
-			return to < r.To
-		})
-	}
+	l.holes.ascend(r, func(hole Run) bool {
+		count -= hole.Len()
+		return true
+	})
 	return count
 }
 
@@ -133,7 +114,7 @@ func (l *liveSet) Newest(n int) uint64 {
 		return l.head
 	case n <= 0:
 		return l.end
-	case l.holes == nil:
+	case l.holes.empty():
 		return l.end - uint64(n)
 	}
 	// Holes may crowd either end, so close in from both.
@@ -154,46 +135,19 @@ func (l *liveSet) Newest(n int) uint64 {
 // remove takes out a run whose ordinals are all live.
 func (l *liveSet) remove(r Run) {
 	l.length -= r.Len()
-	if l.holes != nil {
-		r = l.absorbNeighbours(r)
-	}
-	if r.From == l.head {
-		l.head = r.To
+	if r.From != l.head {
+		l.holes.add(r)
 		return
 	}
-	if l.holes == nil {
-		l.holes = new(btree.Map[uint64, uint64])
+	if l.head = r.To; !l.holes.empty() {
+		first, _ := l.nextRun(l.All(), false)
+		l.head = first.From
+		l.holes.dropBefore(l.head)
 	}
-	l.holes.Set(r.To, r.From)
-}
-
-// absorbNeighbours takes out the holes that touch a run, and extends it over them.
-func (l *liveSet) absorbNeighbours(r Run) Run {
-	whole := r
-	l.holes.Ascend(r.From, func(to, from uint64) bool {
-		if to == r.From {
-			whole.From = from
-		} else if from == r.To {
-			whole.To = to
-		}
-		return to == r.From
-	})
-	if whole.From != r.From {
-		l.holes.Delete(r.From)
-	}
-	if whole.To != r.To {
-		l.holes.Delete(whole.To)
-	}
-	if l.holes.Len() == 0 {
-		l.holes = nil
-	}
-	return whole
 }
 
 func (l *liveSet) cloneLive() liveSet {
 	clone := *l
-	if l.holes != nil {
-		clone.holes = l.holes.Copy()
-	}
+	clone.holes = l.holes.clone()
 	return clone
 }
