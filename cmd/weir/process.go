@@ -12,11 +12,6 @@ import (
 // says otherwise. With WEIR_CPU_PROFILE set it also profiles, until stop.
 func tuneProcess() (stop func(), err error) {
 	tuneCollector()
-	// The poller and the committer spend their time in system calls. With a
-	// processor to spare for each, the runtime does not keep taking theirs away.
-	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < 4 {
-		runtime.GOMAXPROCS(4)
-	}
 	path := os.Getenv("WEIR_CPU_PROFILE")
 	if path == "" {
 		return func() {}, nil
@@ -29,6 +24,14 @@ func tuneProcess() (stop func(), err error) {
 		pprof.StopCPUProfile()
 		_ = f.Close()
 	}, pprof.StartCPUProfile(f)
+}
+
+// spareProcessors is for a broker, whose poller and committer spend their time in
+// system calls. With a processor for each, the runtime does not keep taking theirs away.
+func spareProcessors() {
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < 4 {
+		runtime.GOMAXPROCS(4)
+	}
 }
 
 // tuneCollector keeps a busy process with a small heap from collecting all the time.

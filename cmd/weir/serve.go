@@ -77,6 +77,7 @@ func serve(cmd *cobra.Command, args []string) error {
 	}
 	logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: cfg.LogLevel}))
 	warnOfSurprises(logger, &cfg, ignored)
+	spareProcessors()
 	stopProfile, err := tuneProcess()
 	if err != nil {
 		return err
