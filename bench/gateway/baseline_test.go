@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 // browser. It reads in large batches and flushes once a batch.
 func baseline(addr string) http.Handler {
 	// A blocked read outlives its browser, so the pool has room for every round's.
-	client := redis.NewClient(&redis.Options{Addr: addr, PoolSize: 2000 * rounds, ReadTimeout: time.Minute})
+	client := redis.NewClient(&redis.Options{Addr: addr, PoolSize: 2000 * readRounds, ReadTimeout: time.Minute})
 	read := func(r *http.Request, cursor string) ([]redis.XMessage, error) {
 		args := &redis.XReadArgs{Streams: []string{r.PathValue("key"), cursor}, Count: 1000, Block: 30 * time.Second}
 		streams, err := client.XRead(r.Context(), args).Result()

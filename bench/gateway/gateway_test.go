@@ -27,7 +27,12 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-const rounds = 3
+const (
+	readRounds = 3
+	// Appends differ by a few percent, and a disk's speed drifts by more than that
+	// within a second, so their rounds are many and short.
+	postRounds = 41
+)
 
 // The payload is the only place where # occurs, so followers count entries cheaply.
 var payload = "#" + strings.Repeat("0123456789a", 9)
@@ -94,7 +99,7 @@ func (c contender) ready(b *testing.B) stack {
 
 // compare runs the contenders in turn, on a new stream each time, and reports
 // their median rates and ratios to the baseline.
-func compare(b *testing.B, measure func(s stack, key string) (perSecond float64)) {
+func compare(b *testing.B, rounds int, measure func(s stack, key string) (perSecond float64)) {
 	var stacks []stack
 	for _, c := range contenders {
 		stacks = append(stacks, c.ready(b))
@@ -212,7 +217,7 @@ func wantCount(got, want int) error {
 func BenchmarkSSE(b *testing.B) {
 	for _, c := range []struct{ followers, entries, pipeline int }{{1000, 1000, 64}, {1000, 100, 1}, {100, 10_000, 64}} {
 		b.Run(fmt.Sprintf("followers=%d/pipeline=%d", c.followers, c.pipeline), func(b *testing.B) {
-			compare(b, func(s stack, key string) float64 {
+			compare(b, readRounds, func(s stack, key string) float64 {
 				clients := connect(b, s, c.followers)
 				work := follow(b, clients, key, c.entries, 32<<10)
 				return float64(c.followers*c.entries) / timeAll(b, clients, work, func() { addEntries(b, s, key, c.entries, c.pipeline, func() {}) })
@@ -225,7 +230,7 @@ func BenchmarkSSE(b *testing.B) {
 // only when all have the one before, so that each reply holds exactly one.
 func BenchmarkLongPoll(b *testing.B) {
 	const pollers, entries = 200, 100
-	compare(b, func(s stack, key string) float64 {
+	compare(b, readRounds, func(s stack, key string) float64 {
 		answered := make(chan struct{}, pollers*entries)
 		poll := func(_ int, c client) error {
 			var reply bytes.Buffer
@@ -262,31 +267,38 @@ func pollOnce(c client, key, cursor string, reply *bytes.Buffer) (next string, e
 	return string(text[bytes.LastIndexByte(text, '"')+1:]), wantCount(bytes.Count(text, []byte("#")), 1)
 }
 
-// BenchmarkPost counts durable appends of one entry a request.
+// BenchmarkPost counts durable appends of one entry a request. A burst comes
+// before each round of the last case, and is not timed.
 func BenchmarkPost(b *testing.B) {
-	entry := `{"type":"order.shipped","payload":"` + payload + `"}`
-	for _, c := range []struct{ connections, each int }{{50, 400}, {1, 2000}} {
-		b.Run(fmt.Sprint("connections=", c.connections), func(b *testing.B) {
-			compare(b, func(s stack, key string) float64 {
-				seconds := timeAll(b, connect(b, s, c.connections), func(_ int, conn client) error {
-					for range c.each {
-						body, err := conn.request("POST", "/v1/streams/"+key, entry)
-						if err != nil {
-							return err
-						}
-						if _, err := io.Copy(io.Discard, body); err != nil {
-							return err
-						}
-					}
-					return nil
-				}, func() {})
-				store := redis.NewClient(&redis.Options{Addr: s.store})
-				defer store.Close()
-				check(b, wantCount(int(store.XLen(b.Context(), key).Val()), c.connections*c.each))
-				return float64(c.connections*c.each) / seconds
+	for _, c := range []struct{ connections, each, burst int }{{50, 50, 0}, {1, 200, 0}, {1, 200, 10}} {
+		b.Run(fmt.Sprintf("connections=%d/burst=%d", c.connections, c.burst), func(b *testing.B) {
+			compare(b, postRounds, func(s stack, key string) float64 {
+				post(b, s, "burst-"+key, c.burst, 5)
+				return float64(c.connections*c.each) / post(b, s, key, c.connections, c.each)
 			})
 		})
 	}
+}
+
+// post appends so many entries from each connection, and returns the seconds taken.
+func post(b *testing.B, s stack, key string, connections, each int) float64 {
+	entry := `{"type":"order.shipped","payload":"` + payload + `"}`
+	seconds := timeAll(b, connect(b, s, connections), func(_ int, c client) error {
+		for range each {
+			body, err := c.request("POST", "/v1/streams/"+key, entry)
+			if err != nil {
+				return err
+			}
+			if _, err := io.Copy(io.Discard, body); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, func() {})
+	store := redis.NewClient(&redis.Options{Addr: s.store})
+	defer store.Close()
+	check(b, wantCount(int(store.XLen(b.Context(), key).Val()), connections*each))
+	return seconds
 }
 
 // BenchmarkMemory divides the growth of the HTTP server's peak resident memory
