@@ -140,7 +140,7 @@ func (c *compiler) assignment(st *ast.AssignStmt) {
 	for i, e := range st.Lhs {
 		operands, _ := operandsOf(e)
 		for _, operand := range operands {
-			if _, known := c.constant(operand); !known && (!c.readLate(operand) || assigns(st, operand.(*ast.IdentExpr))) {
+			if _, known := c.constant(operand); !known && (!c.readLate(operand) || assigns(st.Lhs[i+1:], operand.(*ast.IdentExpr))) {
 				c.evaluate(operand)
 			}
 		}
@@ -162,8 +162,8 @@ func (c *compiler) assignment(st *ast.AssignStmt) {
 	}
 }
 
-func assigns(st *ast.AssignStmt, variable *ast.IdentExpr) bool {
-	return slices.ContainsFunc(st.Lhs, func(e ast.Expr) bool {
+func assigns(targets []ast.Expr, variable *ast.IdentExpr) bool {
+	return slices.ContainsFunc(targets, func(e ast.Expr) bool {
 		name, ok := e.(*ast.IdentExpr)
 		return ok && name.Value == variable.Value
 	})
