@@ -32,39 +32,52 @@ linters:
   settings:
     funlen: {lines: 70, statements: -1}
     nolintlint: {require-explanation: true, require-specific: true}
-    # Imports point down:
-    #   cmd > weir > server, command, script > engine > storage > keyspace
-    #       > stream, pubsub > resp, config, vfs, codec
-    # Each rule covers one layer and those below it.
+    # Imports point down the list in docs/architecture.md.
     depguard:
       rules:
         internal:
           files: ["**/internal/**", "!**/internal/testenv/**", "!$test"]
           deny:
             - {pkg: github.com/weir/weir$, desc: imports point down}
-        engine:
-          files: ["**/internal/engine/**", "**/internal/storage/**", "**/internal/keyspace/**", "**/internal/stream/**", "**/internal/pubsub/**", "**/internal/resp/**", "**/internal/config/**", "**/internal/vfs/**", "**/internal/codec/**", "!$test"]
+        below-broker:
+          files: ["**/internal/{replica,server,command,script,engine,storage,keyspace,stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
+          deny:
+            - {pkg: github.com/weir/weir/internal/broker, desc: imports point down}
+        below-replica:
+          files: ["**/internal/{server,command,script,engine,storage,keyspace,stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
+          deny:
+            - {pkg: github.com/weir/weir/internal/replica, desc: imports point down}
+        below-server:
+          files: ["**/internal/{command,script,engine,storage,keyspace,stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
           deny:
             - {pkg: github.com/weir/weir/internal/server, desc: imports point down}
+        below-command:
+          files: ["**/internal/{engine,storage,keyspace,stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
+          deny:
             - {pkg: github.com/weir/weir/internal/command, desc: imports point down}
             - {pkg: github.com/weir/weir/internal/script, desc: imports point down}
-        storage:
-          files: ["**/internal/storage/**", "**/internal/keyspace/**", "**/internal/stream/**", "**/internal/pubsub/**", "**/internal/resp/**", "**/internal/config/**", "**/internal/vfs/**", "**/internal/codec/**", "!$test"]
+        below-engine:
+          files: ["**/internal/{storage,keyspace,stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
           deny:
             - {pkg: github.com/weir/weir/internal/engine, desc: imports point down}
-        keyspace:
-          files: ["**/internal/keyspace/**", "**/internal/stream/**", "**/internal/pubsub/**", "**/internal/resp/**", "**/internal/config/**", "**/internal/vfs/**", "**/internal/codec/**", "!$test"]
+        below-storage:
+          files: ["**/internal/{keyspace,stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
           deny:
             - {pkg: github.com/weir/weir/internal/storage, desc: imports point down}
-        structures:
-          files: ["**/internal/stream/**", "**/internal/pubsub/**", "**/internal/resp/**", "**/internal/config/**", "**/internal/vfs/**", "**/internal/codec/**", "!$test"]
+        below-keyspace:
+          files: ["**/internal/{stream,collection,pubsub,config,resp,codec,acl,vfs}/**", "!$test"]
           deny:
             - {pkg: github.com/weir/weir/internal/keyspace, desc: imports point down}
-        leaves:
-          files: ["**/internal/resp/**", "**/internal/config/**", "**/internal/vfs/**", "**/internal/codec/**", "!$test"]
+        below-stream:
+          files: ["**/internal/{config,resp,codec,acl,vfs}/**", "!$test"]
           deny:
             - {pkg: github.com/weir/weir/internal/stream, desc: imports point down}
+            - {pkg: github.com/weir/weir/internal/collection, desc: imports point down}
             - {pkg: github.com/weir/weir/internal/pubsub, desc: imports point down}
+        below-config:
+          files: ["**/internal/{resp,codec,acl,vfs}/**", "!$test"]
+          deny:
+            - {pkg: github.com/weir/weir/internal/config, desc: imports point down}
         clients:
           files: ["${base-path}/worker/**", "**/internal/gateway/**", "**/internal/dashboard/**", "**/internal/admin/**", "**/internal/migrate/**", "**/internal/dial/**", "**/internal/httpaccess/**", "!$test"]
           deny:

@@ -68,10 +68,10 @@ type scripting struct {
 }
 
 func scripts(c *engine.Call) *scripting {
-	if c.Scratch.Scripting == nil {
-		c.Scratch.Scripting = &scripting{Runner: script.NewRunner()}
+	if c.Buffers.Scripting == nil {
+		c.Buffers.Scripting = &scripting{Runner: script.NewRunner()}
 	}
-	return c.Scratch.Scripting.(*scripting)
+	return c.Buffers.Scripting.(*scripting)
 }
 
 func eval(c *engine.Call) error {

@@ -21,7 +21,7 @@ func parseID(arg []byte) (stream.ID, error) {
 
 // parseIDs returns memory that the next call reuses.
 func parseIDs(c *engine.Call, args [][]byte) ([]stream.ID, error) {
-	ids := c.Scratch.IDs[:0]
+	ids := c.Buffers.IDs[:0]
 	for _, arg := range args {
 		id, err := parseID(arg)
 		if err != nil {
@@ -29,7 +29,7 @@ func parseIDs(c *engine.Call, args [][]byte) ([]stream.ID, error) {
 		}
 		ids = append(ids, id)
 	}
-	c.Scratch.IDs = ids
+	c.Buffers.IDs = ids
 	return ids, nil
 }
 
@@ -215,9 +215,9 @@ func deliveredAtMs(p stream.Pending) int64 {
 	return p.AtMs
 }
 
-func writeID(c *engine.Call, id stream.ID) { c.Buf = c.Scratch.Renderer.AppendID(c.Buf, id) }
+func writeID(c *engine.Call, id stream.ID) { c.Buf = c.Buffers.Renderer.AppendID(c.Buf, id) }
 
-func writeEntry(c *engine.Call, e stream.Entry) { c.Buf = c.Scratch.Renderer.AppendEntry(c.Buf, e) }
+func writeEntry(c *engine.Call, e stream.Entry) { c.Buf = c.Buffers.Renderer.AppendEntry(c.Buf, e) }
 
 // idField writes one pair of a map.
 func idField(c *engine.Call, name string, id stream.ID) {

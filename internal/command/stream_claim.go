@@ -204,7 +204,7 @@ func xautoclaim(c *engine.Call) error {
 		return err
 	}
 	if n < len(claimed) {
-		c.Buf = slices.Replace(c.Buf, cursorAt, cursorEnd, c.Scratch.Renderer.AppendID(nil, claimed[n].ID)...)
+		c.Buf = slices.Replace(c.Buf, cursorAt, cursorEnd, c.Buffers.Renderer.AppendID(nil, claimed[n].ID)...)
 		claimed = claimed[:n]
 	}
 	c.Array(len(lost))

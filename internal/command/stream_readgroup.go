@@ -183,12 +183,12 @@ func (g *groupRead) planFresh(c *engine.Call, r *reading) (err error) {
 	if g.sent == r.count {
 		return nil
 	}
-	if g.fresh, err = c.Scratch.Planner.Plan(c, g.s.Stream, g.Group, r.count-g.sent); err != nil {
+	if g.fresh, err = c.Buffers.Planner.Plan(c, g.s.Stream, g.Group, r.count-g.sent); err != nil {
 		return err
 	}
 	if !r.claims {
 		g.sent += len(g.fresh.Refs)
-		c.Buf, err = c.Scratch.Renderer.AppendRefs(c.Buf, c, g.s.Stream, g.Group, g.fresh.Refs)
+		c.Buf, err = c.Buffers.Renderer.AppendRefs(c.Buf, c, g.s.Stream, g.Group, g.fresh.Refs)
 		return err
 	}
 	for _, ref := range g.fresh.Refs {

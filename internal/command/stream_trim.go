@@ -102,11 +102,11 @@ func (t *trimming) apply(c *engine.Call, s keyspace.Stream) (int, error) {
 			trim.Limit = excess
 		}
 	}
-	removal, err := s.PlanTrim(c, trim, c.Scratch.Runs)
+	removal, err := s.PlanTrim(c, trim, c.Buffers.Runs)
 	if err != nil || len(removal.Runs) == 0 {
 		return 0, err
 	}
-	c.Scratch.Runs, removal.DropRefs = removal.Runs, t.refs == deleteRefs
+	c.Buffers.Runs, removal.DropRefs = removal.Runs, t.refs == deleteRefs
 	return applyTrim(c, s, removal), nil
 }
 

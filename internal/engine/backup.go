@@ -12,7 +12,7 @@ import (
 // Backup replies with one string: the checkpoint in force and its segments. The
 // connection reads them from disk as the client takes them. The call must not
 // be atomic.
-func (c *Call) Backup() { c.Client.out.insert(Part{Source: &backupSource{store: c.engine.store}}) }
+func (c *Call) Backup() { c.replyFrom(&backupSource{store: c.engine.store}, 0) }
 
 type backupSource struct {
 	store  *storage.Store

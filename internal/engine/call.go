@@ -23,8 +23,8 @@ type Call struct {
 	Args    [][]byte // the first is the command's name
 	Client  *Client
 
-	// Scratch is memory that handlers reuse.
-	Scratch *Scratch
+	// Buffers is memory that handlers reuse.
+	Buffers *Buffers
 
 	engine  *Engine
 	request *request
@@ -35,8 +35,8 @@ type Call struct {
 	suspend func(func(func(*Call) error)) // set by Suspend
 }
 
-// Scratch is memory that handlers reuse from call to call.
-type Scratch struct {
+// Buffers is memory that handlers reuse from call to call.
+type Buffers struct {
 	Renderer stream.Renderer
 	Planner  stream.Planner
 	IDs      []stream.ID
@@ -85,7 +85,7 @@ func (c *Call) rewind(m mark) {
 func (c *Call) runNested(w *resp.Writer, cmd *Command, args [][]byte, from context) {
 	nested := &c.engine.nested[from-fromTransaction]
 	nested.request = request{cmd: cmd, args: args}
-	nested.call = Call{Writer: w, Command: cmd, Args: args, Client: c.Client, Scratch: c.Scratch, engine: c.engine, request: &nested.request, context: from}
+	nested.call = Call{Writer: w, Command: cmd, Args: args, Client: c.Client, Buffers: c.Buffers, engine: c.engine, request: &nested.request, context: from}
 	_ = nested.call.run()
 }
 

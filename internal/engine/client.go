@@ -85,6 +85,7 @@ type Client struct {
 	stalled  atomic.Bool // waiting for the peer to read
 	unsent   atomic.Int64
 	out      output
+	sources  sources
 
 	writtenAtFetch    int64 // the engine's writtenBytes when it last replayed from disk
 	monitoring        bool
@@ -177,8 +178,8 @@ func (e *Engine) receive(c *Client, input []byte) {
 	case len(c.input) == 0:
 		e.process(c, input, false)
 	case len(c.input) <= readAheadBytes && !c.waiting():
-		e.scratch = append(append(e.scratch[:0], c.input...), input...)
-		e.process(c, e.scratch, false)
+		e.joinedInput = append(append(e.joinedInput[:0], c.input...), input...)
+		e.process(c, e.joinedInput, false)
 	default:
 		// Append alone would copy a large request five times over as it arrives.
 		if len(input) > cap(c.input)-len(c.input) {

@@ -80,10 +80,10 @@ type Engine struct {
 	call           Call
 	current        request
 	nested         [2]nestedCall
-	handlerScratch Scratch
+	handlerBuffers Buffers
 	found          *Command // the last command looked up
 	foundAs        []byte
-	scratch        []byte
+	joinedInput    []byte
 	ahead          lookahead
 
 	clock
@@ -129,11 +129,11 @@ func NewMember(o Options, m Member) *Engine {
 		e.timer = time.AfterFunc(time.Hour, e.Tick)
 	}
 	e.random = rand.New(rand.NewPCG(o.Seed, 0))
-	e.call = Call{Scratch: &e.handlerScratch, engine: e}
+	e.call = Call{Buffers: &e.handlerBuffers, engine: e}
 	e.commitDone.L = &e.mu
 	e.runID = fmt.Sprintf("%016x%016x%08x", e.random.Uint64(), e.random.Uint64(), e.random.Uint32())
 	e.tracker = newTracker()
-	e.cache.MaxBytes, e.outlines.MaxBytes, e.decoded = o.Config.CacheBytes, 2*o.Config.CacheBytes, e.store.NewScratch()
+	e.cache.MaxBytes, e.outlines.MaxBytes, e.scratch = o.Config.CacheBytes, 2*o.Config.CacheBytes, e.store.NewScratch()
 	e.epoch, e.armedMs = time.Now(), never
 	e.system = &Client{User: e.users.Default(), engine: e}
 	e.stats.Commands = make([]CommandStats, len(o.Table.all))

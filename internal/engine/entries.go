@@ -35,10 +35,10 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 	switch {
 	case run.Len() <= 1 || s.Fit(run, maxRenderedBytes, backward) == run:
 	case c.context != fromScript:
-		view := s.View()
+		view := s.View(run)
 		source := &rangeSource{view: view, store: c.engine.store, run: run, backward: backward}
 		source.unpin = c.engine.store.Pin(segmentsOf(view.Blocks(run)))
-		c.Client.out.insert(Part{Source: source})
+		c.replyFrom(source, view.PageBytes())
 		return nil
 	case s.Fit(run, maxScriptRangeBytes, backward) != run:
 		return Errorf("ERR a script cannot read more than %d bytes of entries at once: give a COUNT", maxScriptRangeBytes)
@@ -47,7 +47,7 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 		if p.Count == 1 && p.Bytes >= minSharedBytes && c.context != fromScript {
 			c.largeEntry(p.Entry(run.From))
 		} else {
-			c.Buf = c.Scratch.Renderer.AppendRun(c.Buf, p, run, backward)
+			c.Buf = c.Buffers.Renderer.AppendRun(c.Buf, p, run, backward)
 		}
 	})
 }
@@ -55,7 +55,7 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 // largeEntry writes an entry whose large values go to the socket straight from their page.
 func (c *Call) largeEntry(e stream.Entry) {
 	c.Array(2)
-	c.Buf = c.Scratch.Renderer.AppendID(c.Buf, e.ID)
+	c.Buf = c.Buffers.Renderer.AppendID(c.Buf, e.ID)
 	c.Array(2 * e.Pairs)
 	for name, value := range e.Fields() {
 		if c.Bulk(name); len(value) < minSharedBytes {

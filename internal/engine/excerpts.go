@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/stream"
 )
@@ -18,11 +20,12 @@ const (
 // that was fetched for one leaves an outline, by which the next reads only the
 // slice that it needs.
 type excerpter struct {
-	outlines storage.Cache[storage.Outline]
-	excerpts [8]stream.Page // memory for the current call's first few
+	outlines  storage.Cache[storage.Outline]
+	outlining []stream.Location // by outlineLater
+	excerpts  [8]stream.Page    // memory for the current call's first few
 
-	decoded                       *storage.Scratch
-	decodedSinceMs, decodedUsedMs int64 // zero until it is used
+	scratch                       *storage.Scratch
+	scratchSinceMs, scratchUsedMs int64 // zero until it is used
 	deadCopies                    int64 // of blocks that are gone
 }
 
@@ -46,7 +49,7 @@ func (c *Call) excerpt(b *stream.Block, need stream.Need) *stream.Page {
 		return nil
 	}
 	c.excerptCount++
-	if o.In(e.decoded) {
+	if o.In(e.scratch) {
 		e.noteScratchUse()
 	}
 	return p
@@ -60,39 +63,57 @@ func (e *Engine) wantsOutline(b *stream.Block, need stream.Need) bool {
 		return false
 	}
 	o, found := e.outlines.Get(b.Location)
-	return !found || o.Stale(e.decoded)
+	return !found || o.Stale(e.scratch)
 }
 
 // outliner returns a function that outlines a page, and needs no lock. What
 // that returns must then be called under the lock.
 func (e *Engine) outliner() func(*stream.Page) (keep func()) {
-	scratch, maxBytes := e.decoded, e.scratchRoom()
+	scratch, maxBytes := e.scratch, e.scratchRoom()
 	return func(p *stream.Page) func() {
 		o, ok := storage.NewOutline(p, scratch, maxBytes)
 		return func() {
 			if ok {
 				e.outlines.Put(p.Location, o)
 			}
-			if o.In(e.decoded) || e.decodedSinceMs == 0 && e.decoded.Failed() {
+			if o.In(e.scratch) || e.scratchSinceMs == 0 && e.scratch.Failed() {
 				e.noteScratchUse()
 			}
 		}
 	}
 }
 
+// outlineLater outlines a page that was read under the lock, unless that is
+// under way or many others are.
+func (e *Engine) outlineLater(p *stream.Page) {
+	const maxOutlining = 64
+	if len(e.outlining) == maxOutlining || slices.Contains(e.outlining, p.Location) {
+		return
+	}
+	e.outlining = append(e.outlining, p.Location)
+	outline := e.outliner()
+	e.background(func() func() {
+		keep := outline(p)
+		return func() {
+			keep()
+			e.outlining = slices.DeleteFunc(e.outlining, func(at stream.Location) bool { return at == p.Location })
+		}
+	})
+}
+
 // forgetSegments drops what is cached of segments that are gone.
 func (e *Engine) forgetSegments(numbers []uint32) {
 	e.cache.Forget(numbers)
 	for _, o := range e.outlines.Forget(numbers) {
-		if o.In(e.decoded) {
+		if o.In(e.scratch) {
 			e.deadCopies++
 		}
 	}
 }
 
 func (e *Engine) noteScratchUse() {
-	if e.decodedUsedMs = e.keys.NowMs; e.decodedSinceMs == 0 {
-		e.decodedSinceMs = e.keys.NowMs
+	if e.scratchUsedMs = e.keys.NowMs; e.scratchSinceMs == 0 {
+		e.scratchSinceMs = e.keys.NowMs
 	}
 }
 
@@ -101,18 +122,18 @@ func (e *Engine) scratchRoom() int64 { return min(e.config.ScratchBytes, e.spare
 
 func (e *Engine) scratchDueMs() int64 {
 	switch {
-	case e.decodedSinceMs == 0:
+	case e.scratchSinceMs == 0:
 		return never
-	case e.decoded.Bytes() > min(e.config.ScratchBytes, e.spareBytes/2), 2*e.deadCopies > e.decoded.Copies():
-		return e.decodedUsedMs
-	case e.decoded.Failed() || e.decoded.Bytes()+storage.ScratchSlotBytes > e.scratchRoom():
-		return min(e.decodedUsedMs+scratchIdleMs, e.decodedSinceMs+scratchFullMs)
+	case e.scratch.Bytes() > min(e.config.ScratchBytes, e.spareBytes/2), 2*e.deadCopies > e.scratch.Copies():
+		return e.scratchUsedMs
+	case e.scratch.Failed() || e.scratch.Bytes()+storage.ScratchSlotBytes > e.scratchRoom():
+		return min(e.scratchUsedMs+scratchIdleMs, e.scratchSinceMs+scratchFullMs)
 	}
-	return e.decodedUsedMs + scratchIdleMs
+	return e.scratchUsedMs + scratchIdleMs
 }
 
 // dropScratch leaves the outlines that point into the file to fail, and be replaced.
 func (e *Engine) dropScratch() {
-	e.spawn(e.decoded.Close)
-	e.decoded, e.decodedSinceMs, e.deadCopies = e.store.NewScratch(), 0, 0
+	e.spawn(e.scratch.Close)
+	e.scratch, e.scratchSinceMs, e.deadCopies = e.store.NewScratch(), 0, 0
 }

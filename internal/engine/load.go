@@ -43,15 +43,14 @@ func (c *Call) Load(b *stream.Block, need stream.Need) (*stream.Page, error) {
 		}
 		e.stats.BlockReads++
 		if e.cache.Put(b.Location, p); e.wantsOutline(b, need) {
-			keep := e.outliner()(p)
-			keep()
+			e.outlineLater(p)
 		}
 	}
 	c.recent, c.recentAt = p, b.Location
 	return p, nil
 }
 
-// canFetch notes a block as wanted, if the call can wait for it.
+// canFetch reports whether the call can wait for a block, and notes it as wanted.
 func (c *Call) canFetch(b *stream.Block, need stream.Need) bool {
 	if c.Atomic() || c.context == fromClient && c.engine.keys.BatchBytes() != c.committedBytes {
 		return false
@@ -66,7 +65,7 @@ func (c *Call) canFetch(b *stream.Block, need stream.Need) bool {
 		}
 	}
 	if c.wantedBytes > maxFetchedBytes {
-		return false
+		return len(c.wanted) > 0 // it is run again anyway, and reads this one then
 	}
 	c.wanted[b.Location] = want{*b, c.engine.wantsOutline(b, need)}
 	c.wantedBytes += int(b.Bytes)

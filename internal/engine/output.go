@@ -13,17 +13,8 @@ const (
 	minClientUnsentBytes = 64 << 10
 	maxUnsentBytes       = 512 << 20
 
-	sourceWeight   = 1 << 20
 	maxPooledBytes = 1 << 20
 )
-
-// Source produces a reply that is too large to hold, outside the engine's lock.
-type Source interface {
-	// Next appends the next piece. It may wait for the disk. It returns io.EOF
-	// with the last piece; after any other error the connection must close.
-	Next(buf []byte) ([]byte, error)
-	Close()
-}
 
 // Part is a piece of a client's output: bytes, which may be shared with other
 // clients, or a source.
@@ -31,8 +22,9 @@ type Part struct {
 	Data   []byte
 	Source Source
 
-	buffer *buffer // the pooled memory behind Data
-	batch  uint64  // it is held until this one is committed
+	buffer    *buffer // the pooled memory behind Data
+	heldBytes int     // the memory behind Source
+	batch     uint64  // it is held until this one is committed
 }
 
 type buffer struct{ bytes []byte }
@@ -42,7 +34,7 @@ var buffers = sync.Pool{New: func() any { return &buffer{make([]byte, 0, 1024)} 
 // Weight returns how much the part counts toward a client's unsent output.
 func (p *Part) Weight() int {
 	if p.Source != nil {
-		return sourceWeight
+		return sourceWeight + p.heldBytes
 	}
 	return len(p.Data)
 }
@@ -240,6 +232,9 @@ func (e *Engine) stall(c *Client) bool {
 // It is called outside the engine's lock.
 func (c *Client) Sent(weight int) {
 	e := c.engine
+	if c.sources.open.Load() > 0 {
+		c.sources.moved.Store(true)
+	}
 	e.unsentBytes.Add(int64(-weight))
 	if c.unsent.Add(int64(-weight)) < minClientUnsentBytes/2 && c.stalled.CompareAndSwap(true, false) {
 		e.lock()

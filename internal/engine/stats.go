@@ -77,7 +77,7 @@ func (c *Call) ServerStatus() Status {
 	}
 	return Status{
 		RunID: e.runID, Clients: len(e.clients), Subscribers: subscribers, WatchedKeys: len(e.watchers), AwaitedKeys: len(e.waiters),
-		Started: e.started, DiskUsedBytes: e.store.UsedBytes(), DiskFreeBytes: e.space.freeBytes, ScratchBytes: e.decoded.Bytes(),
+		Started: e.started, DiskUsedBytes: e.store.UsedBytes(), DiskFreeBytes: e.space.freeBytes, ScratchBytes: e.scratch.Bytes(),
 		CacheBytes: e.cache.Bytes() + e.outlines.Bytes(), UnsentBytes: e.unsentBytes.Load(), BytesSinceCheckpoint: e.sinceCheckpoint,
 		Checkpointing: e.checkpointing, CheckpointScheduled: e.requested || e.untidy && e.sinceCheckpoint == 0,
 	}

@@ -22,9 +22,10 @@ type clock struct {
 
 	untimed, untimedID int // commands run since elapsed, and which they were
 
-	timer     *time.Timer
-	armedMs   int64
-	sweepAtMs int64 // the next look for idle clients
+	timer        *time.Timer
+	armedMs      int64
+	sweepAtMs    int64 // the next look for idle clients
+	stuckSweptMs int64 // the last look for stuck readers
 }
 
 func (e *Engine) readClock() {
@@ -90,7 +91,7 @@ func (e *Engine) Tick() {
 }
 
 func (e *Engine) armTimer() {
-	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs(), e.scratchDueMs())
+	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs(), e.scratchDueMs(), e.stuckSweepDueMs())
 	if e.leading {
 		due = min(due, e.keys.NextTimerMs())
 	}
@@ -136,6 +137,9 @@ func (e *Engine) runTimers() {
 	}
 	if now >= e.scratchDueMs() {
 		e.dropScratch()
+	}
+	if now >= e.stuckSweepDueMs() {
+		e.closeStuckReaders()
 	}
 	if e.config.IdleTimeout > 0 && now >= e.sweepAtMs {
 		e.closeIdleClients()

@@ -27,6 +27,7 @@ type conn struct {
 	parts   []engine.Part
 	unread  []byte
 	replies []resptest.Value
+	stuck   bool
 	closing bool
 	aborted bool
 	closed  bool
@@ -103,6 +104,12 @@ func (c *Client) Expect(line, want string) resptest.Value {
 // Ended reports whether the connection has closed.
 func (c *Client) Ended() bool { return c.conn.closed }
 
+// SetStuck has the client leave its output unread, or read on.
+func (c *Client) SetStuck(stuck bool) {
+	c.conn.stuck = stuck
+	c.conn.Flush()
+}
+
 // Close hangs up.
 func (c *Client) Close() {
 	c.conn.aborted = true
@@ -118,6 +125,9 @@ func (c *conn) Abort()          { c.aborted = true }
 func (c *conn) SetReading(bool) {}
 
 func (c *conn) Flush() {
+	if c.stuck && !c.aborted {
+		return
+	}
 	for len(c.parts) > 0 {
 		part := c.parts[0]
 		c.parts = c.parts[1:]

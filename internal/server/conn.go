@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/weir/weir/internal/engine"
@@ -146,11 +147,7 @@ func (c *conn) drain(mayWait bool) {
 			c.sending, c.queue, c.queuedBytes, c.packed = c.queue, c.sending, 0, false
 		}
 		if !mayWait && (c.socket.waits() || c.sending[0].Source != nil) {
-			c.server.tasks.Go(func() {
-				c.mu.Lock()
-				c.drain(true)
-			})
-			c.mu.Unlock()
+			c.drainAside()
 			return
 		}
 		// The socket may call writable before this write has returned.
@@ -162,12 +159,28 @@ func (c *conn) drain(mayWait bool) {
 			c.full, c.aborted = false, c.aborted || err != nil
 		}
 	}
-	if c.aborted || c.last && len(c.sending)+len(c.queue) == 0 {
+	switch {
+	case c.aborted && !mayWait && !c.closed && (hasSource(c.sending) || hasSource(c.queue)):
+		c.drainAside()
+	case c.aborted || c.last && len(c.sending)+len(c.queue) == 0:
 		c.shut()
-		return
+	default:
+		c.flushing = false
+		c.mu.Unlock()
 	}
-	c.flushing = false
+}
+
+// drainAside gives up the lock, and has a goroutine that may wait go on with drain.
+func (c *conn) drainAside() {
+	c.server.tasks.Go(func() {
+		c.mu.Lock()
+		c.drain(true)
+	})
 	c.mu.Unlock()
+}
+
+func hasSource(parts []engine.Part) bool {
+	return slices.ContainsFunc(parts, func(p engine.Part) bool { return p.Source != nil })
 }
 
 // shut closes the socket and drops all output. It gives up the lock.

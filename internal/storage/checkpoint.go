@@ -46,7 +46,6 @@ type CheckpointOptions struct {
 // CheckpointResult describes a finished checkpoint.
 type CheckpointResult struct {
 	FlushedStreams int
-	CopiedBytes    int64
 	DeadSegments   []uint32     // sorted
 	Largest        []StreamSize // the streams that take most room, largest first
 	Damage         error        // found in blocks that were to be moved, and left where they are
@@ -91,7 +90,7 @@ func (s *Store) Checkpoint(snapshot *keyspace.Snapshot, o CheckpointOptions) (Ch
 		return c.result, err
 	}
 	c.install()
-	c.result.CopiedBytes, c.result.Damage = c.copied, c.damage
+	c.result.Damage = c.damage
 
 	keep := o.Log
 	if retained := s.retained.Load(); retained != nil && retained.Index <= keep.Index {

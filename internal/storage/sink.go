@@ -30,7 +30,6 @@ type sink struct {
 	hot, cold segmentWriter
 	written   []*segment
 	copyBytes int64 // how much more may be copied
-	copied    int64
 	damage    error
 
 	head       codec.Writer
@@ -74,7 +73,6 @@ func (k *sink) Read(b *stream.Block) *stream.Page {
 		return nil
 	}
 	k.copyBytes -= int64(b.Bytes)
-	k.copied += int64(b.Bytes)
 	return p
 }
 

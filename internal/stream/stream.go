@@ -200,12 +200,24 @@ func (s *Stream) rewind(lastID ID) {
 // View is a stream's entries at one moment, for one other goroutine to read.
 type View struct{ Entries }
 
-// View returns the entries as they are now.
-func (s *Stream) View() *View {
-	s.viewed = true
-	v := &View{Entries{liveSet: s.cloneLive(), stored: s.stored, packed: s.packed}}
+// View returns the entries of a run as they are now.
+func (s *Stream) View(r Run) *View {
+	v := &View{Entries{liveSet: s.cloneLive()}}
+	if s.OnDisk(r.From) {
+		s.viewed, v.stored, v.packed = true, s.stored, s.packed
+	}
 	for _, p := range s.fresh {
-		v.fresh = append(v.fresh, p.snapshot())
+		if p.Run().within(r).Len() > 0 {
+			v.fresh = append(v.fresh, p.snapshot())
+		}
 	}
 	return v
+}
+
+// PageBytes returns the size of the pages that the view keeps in memory.
+func (v *View) PageBytes() (total int) {
+	for _, p := range v.fresh {
+		total += cap(p.data)
+	}
+	return total
 }

@@ -175,7 +175,7 @@ func TestEntriesSurviveCheckpointsViewsAndReplay(t *testing.T) {
 				}
 			}
 			for step := 0; step < 1500; step += 20 {
-				snap, view, viewed := x.s.Snapshot(), x.s.View(), slices.Clone(x.model)
+				snap, view, viewed := x.s.Snapshot(), x.s.View(x.s.All()), slices.Clone(x.model)
 				x.log.Buf = nil
 				some(step)
 				var saved codec.Writer
@@ -221,7 +221,7 @@ func TestARestartDecodesOnlyTheIndexThatIsRead(t *testing.T) {
 	}
 
 	var flushing sync.WaitGroup
-	snap, view := s.Snapshot(), s.View()
+	snap, view := s.Snapshot(), s.View(s.All())
 	flushing.Go(func() { must(0, snap.Flush(keeper{x.shelf})) })
 	for b := range view.Blocks(view.All()) {
 		if *b != x.s.stored[b.Start] {

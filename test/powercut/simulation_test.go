@@ -182,9 +182,6 @@ func (s *simulation) command(c *client) {
 }
 
 func (s *simulation) beforeStep(op memfs.Op, name string) error {
-	if name == memfs.Unnamed { // it outlives no cut, and may be written under the lock
-		return nil
-	}
 	if op == memfs.Read {
 		return nil
 	}

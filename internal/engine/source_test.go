@@ -1,0 +1,96 @@
+package engine_test
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/internal/enginetest"
+	"github.com/weir/weir/internal/resptest"
+	"github.com/weir/weir/internal/vfs/memfs"
+)
+
+// withLargeStream starts a server whose stream s has an entry for each of so many megabytes.
+func withLargeStream(t *testing.T, dir *memfs.FS, megabytes int) (*enginetest.World, *enginetest.Client) {
+	w := enginetest.NewWorld(t, 1)
+	w.MustStart(dir)
+	c, value := w.Connect(), noise(w, 1<<20)
+	for i := range megabytes {
+		c.Do("XADD", "s", strconv.Itoa(i+1), "f", value)
+	}
+	return w, c
+}
+
+func stuckOn(w *enginetest.World, line string) *enginetest.Client {
+	c := w.Connect()
+	c.SetStuck(true)
+	c.Send(strings.Fields(line)...)
+	w.Settle()
+	return c
+}
+
+func TestAnUnreadRangeHoldsAndCountsJustItsOwnPages(t *testing.T) {
+	w, _ := withLargeStream(t, memfs.New(), 12)
+	reader := stuckOn(w, "XRANGE s 4 7")
+	if megabytes := reader.OutputBytes() >> 20; megabytes != 4+1 {
+		t.Errorf("it counts as %d MiB", megabytes)
+	}
+	reader.SetStuck(false)
+	if reply, _ := reader.Receive(); len(reply.Items) != 4 || reply.Items[0].Items[0].Text != "4-0" {
+		t.Errorf("it has %d entries, or the wrong ones", len(reply.Items))
+	}
+}
+
+func TestAStuckReaderCannotKeepTheDiskFull(t *testing.T) {
+	for _, read := range []string{"XRANGE s - +", "XREAD STREAMS s 0"} {
+		dir := memfs.New()
+		w, c := withLargeStream(t, dir, 4)
+		c.Expect("SAVE", "+OK")
+		reader, small := stuckOn(w, read), stuckOn(w, "XLEN s")
+		c.Expect("DEL s", ":1")
+		c.Expect("SAVE", "+OK")
+		if rest(w); reader.Ended() {
+			t.Fatal("it was closed while nothing was short")
+		}
+		c.Expect("CONFIG SET max-disk "+strconv.FormatInt(dir.UsedBytes()-1<<20, 10), "+OK")
+		if got := c.Do("XADD", "t", "*", "f", "v"); !strings.HasPrefix(got.Text, "DISKFULL") {
+			t.Fatalf("a write got %s", got)
+		}
+		if rest(w); !reader.Ended() || small.Ended() {
+			t.Fatalf("the reader was closed: %v; one that held nothing: %v", reader.Ended(), small.Ended())
+		}
+		c.Expect("XADD t 1 f v", "1-0")
+	}
+}
+
+func TestStuckReadersGoOnceTheyHoldTooMuchMemory(t *testing.T) {
+	w, _ := withLargeStream(t, memfs.New(), 16)
+	first := stuckOn(w, "XRANGE s - +")
+	for range 32 {
+		stuckOn(w, "XRANGE s - +")
+	}
+	if w.Advance(5 * time.Second); first.Ended() {
+		t.Fatal("it was closed at once")
+	}
+	if rest(w); !first.Ended() {
+		t.Fatal("it is still connected")
+	}
+}
+
+func TestAHugeColdCommandReadsEachBlockOnce(t *testing.T) {
+	const megabytes = 140 // more than may be fetched for it
+	w := enginetest.NewWorld(t, 1)
+	w.MustStart(memfs.New(), "cache-size", "64kb")
+	c, value := w.Connect(), noise(w, 1<<20)
+	args := []string{"XREAD", "STREAMS"}
+	for i := range megabytes {
+		args = append(args, strconv.Itoa(i))
+		c.Do("XADD", strconv.Itoa(i), "1", "f", value)
+	}
+	c.Expect("SAVE", "+OK")
+	c.SetStuck(true)
+	c.SendRaw(resptest.Encode(append(args, strings.Fields(strings.Repeat("0 ", megabytes))...)...))
+	w.Settle()
+	w.Connect().Expect("INFO", `/block_reads:`+strconv.Itoa(megabytes)+`\b/`)
+}
