@@ -24,24 +24,25 @@ func TestClusterVerbs(t *testing.T) {
 		code int
 		want string
 	}{
-		{"status", 0, `^NODE +ROLE +STATE +LAG +ADDRESS +PEER ADDRESS\n1 .*\n2 .*\n3 +\w+ +up +\d+ +127`},
-		{"transfer 2", 0, `\n2 +leader +up +0 `},
-		{"transfer 2 --json", 0, `{"node":2,"role":"leader","connected":true,`},
-		{"remove 2", exitFailure, "transfer the lead first"},
-		{"transfer", 0, `\n2 +follower `},
-		{fmt.Sprint("add 4=127.0.0.1:", testenv.FreePort(t)), 0, `\n4 +expected +unreachable +\d+ +- `},
-		{"transfer 4", exitFailure, "not a voter"},
-		{"remove 4", 0, `\n3 .*\n$`},
-		{"remove 4", exitFailure, "not in the cluster"},
-		{"remove 0", exitUsage, "not a node's number"},
-		{"add 4", exitUsage, "number=host:port"},
-		{"status --url " + single, exitFailure, "this is a single node"},
+		{"cluster status", 0, `^NODE +ROLE +STATE +LAG +ADDRESS +PEER ADDRESS\n1 .*\n2 .*\n3 +\w+ +up +\d+ +127`},
+		{"cluster transfer 2", 0, `\n2 +leader +up +0 `},
+		{"cluster transfer 2 --json", 0, `{"node":2,"role":"leader","connected":true,`},
+		{"cluster remove 2", exitFailure, "transfer the lead first"},
+		{"cluster transfer", 0, `\n2 +follower `},
+		{fmt.Sprint("cluster add 4=127.0.0.1:", testenv.FreePort(t)), 0, `\n4 +expected +unreachable +\d+ +- `},
+		{"doctor --watch 0", exitAttention, "Node 4 of the cluster, at 127.*, cannot be reached"},
+		{"cluster transfer 4", exitFailure, "not a voter"},
+		{"cluster remove 4", 0, `\n3 .*\n$`},
+		{"cluster remove 4", exitFailure, "not in the cluster"},
+		{"cluster remove 0", exitUsage, "not a node's number"},
+		{"cluster add 4", exitUsage, "number=host:port"},
+		{"cluster status --url " + single, exitFailure, "this is a single node"},
 	} {
-		cmd := exec.Command("weir", strings.Fields("cluster "+step.line)...)
+		cmd := exec.Command("weir", strings.Fields(step.line)...)
 		cmd.Env = append(cmd.Environ(), "WEIR_URL="+url)
 		out, _ := cmd.CombinedOutput()
 		if code := cmd.ProcessState.ExitCode(); code != step.code || !regexp.MustCompile(step.want).Match(out) {
-			t.Fatalf("weir cluster %s: exit code %d, want %d and %s\n%s", step.line, code, step.code, step.want, out)
+			t.Fatalf("weir %s: exit code %d, want %d and %s\n%s", step.line, code, step.code, step.want, out)
 		}
 	}
 }

@@ -12,6 +12,7 @@ type Kind string
 // The kinds of finding.
 const (
 	DiskFull           Kind = "disk-full"
+	MemberDown         Kind = "member-down"
 	TrimmedUnread      Kind = "trimmed-unread"
 	DeadConsumer       Kind = "dead-consumer"
 	LagGrowing         Kind = "lag-growing"
@@ -23,7 +24,7 @@ const (
 )
 
 var byUrgency = []Kind{
-	DiskFull, TrimmedUnread, DeadConsumer, LagGrowing, PendingGrowing,
+	DiskFull, MemberDown, TrimmedUnread, DeadConsumer, LagGrowing, PendingGrowing,
 	DeadLettersWait, SubscribersDropped, TrimmingHeld, NoRetention,
 }
 
@@ -55,6 +56,13 @@ func Diagnose(surveys ...*Survey) []Finding {
 	findings := slices.Clone(now.facts)
 	if w := now.Stats.Weir; w != nil && w.DiskFull {
 		findings = append(findings, diskFull())
+	}
+	if w := now.Stats.Weir; w != nil && w.Cluster != nil {
+		for _, m := range w.Cluster.Members {
+			if !m.Connected {
+				findings = append(findings, memberDown(m))
+			}
+		}
 	}
 	if now.Stats.DroppedSubscribers > 0 {
 		findings = append(findings, subscribersDropped(now.Stats.DroppedSubscribers))
@@ -182,5 +190,13 @@ func diskFull() Finding {
 		Kind:    DiskFull,
 		Problem: "The disk is full, so writes that add data are refused.",
 		Remedy:  "Trim or delete streams, free disk space or raise max-disk. Writes resume by themselves.",
+	}
+}
+
+func memberDown(m Member) Finding {
+	return Finding{
+		Kind:    MemberDown,
+		Problem: fmt.Sprintf("Node %d of the cluster, at %s, cannot be reached by the leader.", m.Node, m.PeerAddress),
+		Remedy:  fmt.Sprintf("Start it, or mend its network. If it is gone for good: weir cluster remove %d", m.Node),
 	}
 }

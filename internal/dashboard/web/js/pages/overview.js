@@ -5,9 +5,10 @@ import { record, samples } from "../samples.js";
 import { table } from "../table.js";
 import { alarming, badge, card, figure, heading, href, none } from "../widgets.js";
 
-const urgent = new Set(["disk-full", "trimmed-unread", "dead-consumer"]);
+const urgent = new Set(["disk-full", "member-down", "trimmed-unread", "dead-consumer"]);
 
 function whereToFix({ kind, stream: key, group, consumer }) {
+  if (kind === "member-down") return href("");
   if (kind === "dead-letters") return href("dead", { q: key });
   if (kind === "subscribers-dropped") return href("channels");
   if (group) return href("group", { key, group, consumer });
