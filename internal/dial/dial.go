@@ -35,6 +35,8 @@ const (
 	readRetries = 3
 	// What the client says of a reply that starts with the H of "HTTP/1.1".
 	httpReply = "unknown message type: 72"
+	// The same of the W with which one member of a Weir cluster greets another.
+	peerReply = "unknown message type: 87"
 )
 
 var (
@@ -78,6 +80,10 @@ func remedyFor(opt valkey.ClientOption, err error) string {
 		return "the URL needs a password, as in redis://[user]:password@host?sentinel_password=password"
 	case strings.Contains(text, "NOAUTH"):
 		return "the URL needs a password, as in redis://[user]:password@host"
+	case strings.Contains(text, "WRONGPASS") && opt.Password == "":
+		return "the URL has a user and no password: a password alone needs a colon before it, as in redis://:password@host"
+	case strings.HasSuffix(text, peerReply):
+		return "that port is for the members of a cluster: use the node's own port, which is 6379 by default"
 	case strings.HasSuffix(text, httpReply):
 		return "that port speaks HTTP: use the port of the Redis protocol, which is 6379 by default"
 	case opt.TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
@@ -119,6 +125,9 @@ func parse(rawURL string) (opt valkey.ClientOption, err error) {
 	}
 	if !slices.Contains(schemes, u.Scheme) {
 		return opt, fmt.Errorf("the scheme is %.20q: want redis://, rediss:// for TLS, or unix://", u.Scheme)
+	}
+	if u.Scheme == "unix" && (u.Host != "" || u.Path == "") {
+		return opt, errors.New("a socket needs three slashes and its whole path, as in unix:///run/weir/weir.sock")
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
@@ -180,7 +189,10 @@ func loadCertificates(config *tls.Config, query url.Values) error {
 			return fmt.Errorf("tls_ca: %s holds no PEM certificate", path)
 		}
 	}
-	if query.Has("tls_cert") || query.Has("tls_key") {
+	if query.Has("tls_cert") != query.Has("tls_key") {
+		return errors.New("tls_cert and tls_key go together")
+	}
+	if query.Has("tls_cert") {
 		cert, err := tls.LoadX509KeyPair(query.Get("tls_cert"), query.Get("tls_key"))
 		if err != nil {
 			return fmt.Errorf("tls_cert and tls_key: %w", err)

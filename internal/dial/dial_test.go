@@ -36,7 +36,10 @@ func TestOptionRefusesWithoutRepeatingThePassword(t *testing.T) {
 		"redis://host?tls_ca=ca.pem":             "needs a rediss://",
 		"redis://host?sentinel_password=hunter2": "needs master_set",
 		"rediss://host?tls_ca=dial.go":           "no PEM certificate",
-		"rediss://host?tls_cert=absent.pem":      "tls_cert and tls_key",
+		"rediss://host?tls_cert=absent.pem":      "go together",
+		"rediss://host?tls_cert=x&tls_key=y":     "tls_cert and tls_key: open x",
+		"unix://weir.sock":                       "three slashes",
+		"unix://:hunter2@run/weir.sock":          "three slashes",
 	} {
 		_, err := Option(url)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
@@ -82,6 +85,9 @@ func TestConnectErrorAsksForMissingCredentials(t *testing.T) {
 		{"redis://a.test:1", "connection refused", "connect to a.test:1: connection refused"},
 		{"redis://a.test:1", "NOAUTH HELLO must be called", "the URL needs a password"},
 		{"redis://a.test:1?master_set=main", "NOAUTH HELLO must be called", "sentinel_password"},
+		{"redis://secret@a.test:1", "WRONGPASS invalid", "needs a colon"},
+		{"redis://:secret@a.test:1", "WRONGPASS invalid", "a.test:1: WRONGPASS"},
+		{"redis://a.test:1", "received unknown message type: 87", "for the members"},
 		{"rediss://a.test:1", "remote error: tls: certificate required", "tls_cert=FILE"},
 	} {
 		opt, err := Option(c.url)
