@@ -65,7 +65,7 @@ token holders. Each flag can also be a variable: --http-port is WEIR_HTTP_PORT.`
 	addURLFlag(cmd, anyServer)
 	for _, s := range gatewaySettings {
 		shared := config.Lookup(s.name)
-		cmd.Flags().String(s.name, cmp.Or(s.value, shared.Default), strings.ReplaceAll(cmp.Or(s.help, shared.Help), "`", ""))
+		config.AddFlag(cmd.Flags(), s.name, cmp.Or(s.value, shared.Default), cmp.Or(s.help, shared.Help))
 	}
 	return cmd
 }
@@ -107,5 +107,5 @@ func settingValue(cmd *cobra.Command, name string) string {
 	if flag.Changed {
 		return flag.Value.String()
 	}
-	return cmp.Or(os.Getenv(config.Lookup(name).Variable()), flag.DefValue)
+	return cmp.Or(config.Lookup(name).FromEnvironment(os.Getenv), flag.DefValue)
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -65,6 +66,12 @@ func TestBadFileNamesTheCauseAndNoSecret(t *testing.T) {
 		"p\x00o\x00":                                    "UTF-8",
 		"port 70000":                                    "port: argument must be between 0 and 65535",
 		"maxmemory 99999999999gb":                       "memory value",
+		"max-disk 1.5GiB":                               "such as 500mb",
+		"dir ~/data":                                    "~ is not expanded",
+		"aclfile ~/users.acl":                           "~ is not expanded",
+		"bind 127.0.0.1:6379":                           "with no port",
+		"bind [::1]:6379":                               "with no port",
+		"bind 127.0.0.1,192.0.2.1":                      "refusing to listen on 192.0.2.1 ",
 		"maxmemory-policy allkeys-lru":                  "only noeviction",
 		"rename-command CONFIG hunter2":                 "not safe to ignore",
 		"cluster-enabled yes":                           "not safe to ignore",
@@ -107,6 +114,29 @@ func TestFlagsOverrideVariables(t *testing.T) {
 	}
 	if c.Port != 2 || c.MaxDisk != 1000 || c.RequirePass != "kept" {
 		t.Errorf("%+v", c)
+	}
+}
+
+func TestRepeatedListFlagsAddUp(t *testing.T) {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	AddFlags(flags)
+	c := Default()
+	args := strings.Fields("--http-origins https://a.test --http-origins https://b.test --bind ::1 --bind 127.0.0.2")
+	if err := errors.Join(flags.Parse(args), c.LoadFlags(flags)); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(c.HTTP.Origins, []string{"https://a.test", "https://b.test"}) || !slices.Equal(c.Bind, []string{"::1", "127.0.0.2"}) {
+		t.Errorf("origins %q, bind %q", c.HTTP.Origins, c.Bind)
+	}
+}
+
+func TestKubernetesServiceVariablesAreNotSettings(t *testing.T) {
+	const link = "tcp://192.0.2.1:6379"
+	env := map[string]string{"WEIR_PORT": link, "WEIR_HTTP_PORT": link, "WEIR_TLS_PORT": link, "WEIR_REQUIREPASS": link}
+	c := Default()
+	err := c.LoadEnvironment(func(name string) string { return env[name] })
+	if err != nil || c.Port != 6379 || c.HTTP.Port != HTTPPortAuto || c.TLS.Port != 0 || c.RequirePass != link {
+		t.Errorf("%v: %+v", err, c)
 	}
 }
 

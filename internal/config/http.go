@@ -53,5 +53,7 @@ var httpPort = field(func(c *Config) *int { return &c.HTTP.Port },
 // words is a list separated by spaces or commas.
 func words(at func(*Config) *[]string) Value {
 	return field(at, func(list []string) string { return strings.Join(list, " ") },
-		func(s string) ([]string, error) { return strings.Fields(strings.ReplaceAll(s, ",", " ")), nil })
+		func(s string) ([]string, error) { return splitList(s), nil })
 }
+
+func splitList(s string) []string { return strings.Fields(strings.ReplaceAll(s, ",", " ")) }

@@ -18,7 +18,7 @@ A setting can come from four places. Each overrides those above it.
 |---|---|
 | A file in redis.conf syntax: 'weir serve FILE' | 'max-disk 20gb' |
 | A variable; an empty one counts as unset, and an unknown one gets a warning | 'WEIR_MAX_DISK=20gb' |
-| A flag | '--max-disk 20gb' |
+| A flag; repeating one that takes a list, such as 'bind', adds to the list | '--max-disk 20gb' |
 | CONFIG SET, for settings marked live; lasts until the server stops | 'CONFIG SET max-disk 20gb' |
 
 Sizes take 'kb', 'mb', 'gb' and 'tb' (powers of 1024) or 'k', 'm', 'g' and 't' (powers of 1000).

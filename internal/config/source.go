@@ -47,7 +47,7 @@ func (l *fileLoader) load(path string, depth int) error {
 		if _, located := errors.AsType[lineError](err); located {
 			return err
 		} else if err != nil {
-			return lineError{fmt.Errorf("%s, line %d: %w", path, i+1, err)}
+			return lineError{fmt.Errorf("%s, line %d: %w", path, i+1, withExample(err))}
 		}
 	}
 	return nil
@@ -87,7 +87,7 @@ func (l *fileLoader) line(line []byte, depth int) error {
 	return nil
 }
 
-// listSettings take several words in a file.
+// listSettings take several words in a file, and their flags can be repeated.
 var listSettings = []string{"bind", "client-output-buffer-limit", "http-hosts", "http-origins", "save", "tls-protocols"}
 
 func (l *fileLoader) include(pattern string, depth int) error {
@@ -124,13 +124,32 @@ func (c *Config) addUser(args []string) error {
 // so that a template's blank cannot remove a password.
 func (c *Config) LoadEnvironment(getenv func(name string) string) error {
 	for _, s := range settings {
-		if value := getenv(s.Variable()); value != "" {
+		if value := s.FromEnvironment(getenv); value != "" {
 			if err := s.Set(c, value); err != nil {
-				return fmt.Errorf("%s: %w", s.Variable(), err)
+				return fmt.Errorf("%s: %w", s.Variable(), withExample(err))
 			}
 		}
 	}
 	return nil
+}
+
+// FromEnvironment returns the value of the setting's variable. It passes over
+// WEIR_PORT=tcp://10.0.0.1:6379, which Kubernetes sets in every pod beside a
+// Service named weir, and the like for weir-http and weir-tls.
+func (s *Setting) FromEnvironment(getenv func(name string) string) string {
+	value := getenv(s.Variable())
+	if strings.HasSuffix(s.Name, "port") && strings.HasPrefix(value, "tcp://") {
+		return ""
+	}
+	return value
+}
+
+// withExample adds to an error whose words CONFIG SET has to share with Redis.
+func withExample(err error) error {
+	if errors.Is(err, errNotSize) {
+		return fmt.Errorf("%w: a whole number and a unit, such as 500mb or 20gb", err)
+	}
+	return err
 }
 
 // UnknownVariables returns the names of the WEIR_* variables in environ that
@@ -149,8 +168,35 @@ func UnknownVariables(environ []string) (names []string) {
 // AddFlags adds a flag for each setting.
 func AddFlags(flags *pflag.FlagSet) {
 	for _, s := range settings {
-		flags.String(s.Name, s.Default, strings.ReplaceAll(s.Help, "`", ""))
+		AddFlag(flags, s.Name, s.Default, s.Help)
 	}
+}
+
+// AddFlag adds the flag of one setting.
+func AddFlag(flags *pflag.FlagSet, name, defaultValue, help string) {
+	help = strings.ReplaceAll(help, "`", "")
+	if slices.Contains(listSettings, name) {
+		flags.Var(&listFlag{text: defaultValue}, name, help)
+	} else {
+		flags.String(name, defaultValue, help)
+	}
+}
+
+// listFlag keeps the words of every use, where a string flag would keep the last.
+type listFlag struct {
+	text  string
+	given bool
+}
+
+func (f *listFlag) String() string { return f.text }
+func (f *listFlag) Type() string   { return "string" }
+
+func (f *listFlag) Set(text string) error {
+	if f.given {
+		text = f.text + " " + text
+	}
+	f.text, f.given = text, true
+	return nil
 }
 
 // LoadFlags applies those flags from AddFlags that were given.
@@ -158,7 +204,7 @@ func (c *Config) LoadFlags(flags *pflag.FlagSet) error {
 	for _, s := range settings {
 		if flag := flags.Lookup(s.Name); flag.Changed {
 			if err := s.Set(c, flag.Value.String()); err != nil {
-				return fmt.Errorf("--%s: %w", s.Name, err)
+				return fmt.Errorf("--%s: %w", s.Name, withExample(err))
 			}
 		}
 	}

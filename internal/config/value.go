@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"net"
 	"strconv"
 	"strings"
 	"time"
@@ -32,6 +33,17 @@ func field[T any](at func(*Config) *T, format func(T) string, parse func(string)
 
 func text(at func(*Config) *string) Value {
 	return field(at, func(s string) string { return s }, func(s string) (string, error) { return s, nil })
+}
+
+// filePath refuses the ~ that only a shell expands. Taken as it stands, it would put
+// the data in a directory that is named ~, and dangerous to delete.
+func filePath(at func(*Config) *string) Value {
+	return field(at, func(s string) string { return s }, func(s string) (string, error) {
+		if s == "~" || strings.HasPrefix(s, "~/") {
+			return "", errors.New("~ is not expanded here: write the whole path")
+		}
+		return s, nil
+	})
 }
 
 func integer(low, high int, at func(*Config) *int) Value {
@@ -128,6 +140,8 @@ func checkRange(n, low, high int64) error {
 	return nil
 }
 
+var errNotSize = errors.New("argument must be a memory value")
+
 var sizeUnits = map[string]int64{"": 1, "b": 1, "k": 1e3, "kb": 1 << 10, "m": 1e6, "mb": 1 << 20, "g": 1e9, "gb": 1 << 30, "t": 1e12, "tb": 1 << 40}
 
 func parseSize(s string) (int64, error) {
@@ -135,7 +149,7 @@ func parseSize(s string) (int64, error) {
 	n, err := strconv.ParseInt(s[:len(s)-len(suffix)], 10, 64)
 	unit, ok := sizeUnits[strings.ToLower(suffix)]
 	if err != nil || !ok || n > math.MaxInt64/unit {
-		return 0, errors.New("argument must be a memory value")
+		return 0, errNotSize
 	}
 	return n * unit, nil
 }
@@ -143,9 +157,14 @@ func parseSize(s string) (int64, error) {
 func getBind(c *Config) string { return strings.Join(c.Bind, " ") }
 
 func setBind(c *Config, text string) error {
-	words := strings.Fields(text)
+	words := splitList(text)
 	if len(words) == 0 {
 		return errors.New("needs at least one address")
+	}
+	for _, word := range words {
+		if _, port, err := net.SplitHostPort(word); err == nil && port != "" {
+			return errors.New("takes addresses with no port: the port is a setting of its own")
+		}
 	}
 	c.Bind = words
 	return nil
