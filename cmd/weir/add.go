@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"github.com/valkey-io/valkey-go"
 
 	"github.com/weir/weir/internal/admin"
@@ -20,15 +22,11 @@ func addCommand() *cobra.Command {
 
 With no fields, read JSON Lines from standard input: each object is an entry,
 and each member a field. A bad line stops the run, after all the lines before it.`,
-		Example: "  weir add orders type shipped order 1042\n  weir add orders < orders.jsonl",
-		Args: cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) error {
-			if len(args)%2 == 0 {
-				return fmt.Errorf("field %q has no value: write each as two arguments, FIELD VALUE", args[len(args)-1])
-			}
-			return nil
-		}),
+		Example:           "  weir add orders type shipped order 1042\n  weir add orders < orders.jsonl",
+		Args:              cobra.MatchAll(cobra.MinimumNArgs(1), checkFieldArgs),
 		ValidArgsFunction: completeNames(1),
 	}
+	cmd.SetFlagErrorFunc(suggestDashes)
 	return clientVerb(cmd, func(ctx context.Context, s session, args []string) error {
 		if len(args) == 1 {
 			return addLines(ctx, s, args[0], cmd.InOrStdin())
@@ -43,6 +41,27 @@ and each member a field. A bad line stops the run, after all the lines before it
 		}
 		return err
 	})
+}
+
+func checkFieldArgs(_ *cobra.Command, args []string) error {
+	for i := 1; i < len(args); i += 2 {
+		// As tail prints them, two fields would pass for one name and its value.
+		if strings.Contains(args[i], "=") {
+			return fmt.Errorf("field %q has = in its name: write each as two arguments, FIELD VALUE, or give JSON on standard input", args[i])
+		}
+	}
+	if len(args)%2 == 0 {
+		return fmt.Errorf("field %q has no value: write each as two arguments, FIELD VALUE", args[len(args)-1])
+	}
+	return nil
+}
+
+// suggestDashes is for a verb whose arguments are data, such as -5, that can look like a flag.
+func suggestDashes(_ *cobra.Command, err error) error {
+	if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+		return fmt.Errorf("%w\nIf that is a value, put -- before it", err)
+	}
+	return err
 }
 
 // addLines parses the next batch while the server stores the one before.

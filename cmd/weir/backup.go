@@ -16,6 +16,7 @@ import (
 	"github.com/valkey-io/valkey-go"
 	"golang.org/x/term"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/internal/storage"
 	"github.com/weir/weir/internal/vfs"
@@ -44,6 +45,9 @@ it is whole and on disk. FILE must not exist; - means standard output.`,
 			return err
 		}
 		defer client.Conn().Close()
+		if !client.IsWeir() {
+			return fmt.Errorf("backup: %w; weir migrate copies from other servers", admin.ErrNeedsWeir)
+		}
 		var size int64
 		save := func(w io.Writer) (err error) {
 			size, err = download(cmd.Context(), client.Conn(), w)

@@ -45,7 +45,11 @@ func appendFieldsText(b []byte, fields admin.Fields) []byte {
 		if i > 0 {
 			b = append(b, ' ')
 		}
-		word(f.Name)
+		if strings.IndexByte(f.Name, '=') < 0 {
+			word(f.Name)
+		} else {
+			b = strconv.AppendQuote(b, f.Name)
+		}
 		b = append(b, '=')
 		word(f.Value)
 	}

@@ -32,6 +32,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	root := rootCommand()
 	classifyErrors(root)
+	showUsage(root)
 	verb, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return
@@ -117,6 +118,28 @@ func classifyErrors(cmd *cobra.Command) {
 			return &exitError{exitNotFound, err}
 		}
 		return &exitError{exitFailure, err}
+	}
+}
+
+// showUsage has each verb answer the wrong arguments with those that it takes.
+func showUsage(cmd *cobra.Command) {
+	forms := "\nUsage: " + cmd.UseLine()
+	if cmd.HasSubCommands() {
+		forms = ""
+	}
+	for _, sub := range cmd.Commands() {
+		showUsage(sub)
+		forms += "\nUsage: " + sub.UseLine()
+	}
+	check := cmd.Args
+	if check == nil {
+		return
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return fmt.Errorf("%w%s", err, forms)
+		}
+		return nil
 	}
 }
 

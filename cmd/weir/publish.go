@@ -18,6 +18,7 @@ func publishCommand() *cobra.Command {
 		Example: "  weir publish deploys 'v42 is out'",
 		Args:    cobra.RangeArgs(1, 2), ValidArgsFunction: cobra.NoFileCompletions,
 	}
+	cmd.SetFlagErrorFunc(suggestDashes)
 	return clientVerb(cmd, func(ctx context.Context, s session, args []string) error {
 		message := optionalArg(args, 1)
 		if len(args) == 1 {

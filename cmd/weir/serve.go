@@ -36,6 +36,9 @@ WEIR_MAX_DISK, then from flags. Each overrides those before it.`,
 func loadSettings(cmd *cobra.Command, args []string) (cfg config.Config, ignored []string, err error) {
 	cfg = config.Default()
 	if len(args) == 1 {
+		if info, err := os.Stat(args[0]); err == nil && info.IsDir() {
+			return cfg, nil, exitErrorf(exitUsage, "%s is a directory, not a config file: name the data directory with --dir", args[0])
+		}
 		if ignored, err = cfg.LoadFile(args[0]); err != nil {
 			return cfg, nil, err
 		}
@@ -43,8 +46,10 @@ func loadSettings(cmd *cobra.Command, args []string) (cfg config.Config, ignored
 	if err := cfg.LoadEnvironment(os.Getenv); err != nil {
 		return cfg, nil, err
 	}
-	err = cfg.LoadFlags(cmd.Flags())
-	return cfg, ignored, err
+	if err := cfg.LoadFlags(cmd.Flags()); err != nil {
+		return cfg, nil, &exitError{exitUsage, err}
+	}
+	return cfg, ignored, nil
 }
 
 // warnOfSurprises names what someone who brings a Redis setup might not expect.
@@ -58,6 +63,9 @@ func warnOfSurprises(logger *slog.Logger, cfg *config.Config, ignored []string) 
 	})
 	if len(unknown) > 0 {
 		logger.Warn("these variables name no setting, and have no effect", "variables", strings.Join(unknown, " "))
+	}
+	if cfg.TLS.CertFile != "" && cfg.TLS.Port == 0 && !cfg.Cluster.TLS {
+		logger.Warn("tls-cert-file has no effect, and nothing is encrypted: set tls-port")
 	}
 	if cfg.AppendFsync == config.FsyncEverySec {
 		logger.Warn("appendfsync is everysec: a power cut can lose the last second of confirmed writes")

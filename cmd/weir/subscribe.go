@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -28,6 +29,8 @@ func subscribeCommand() *cobra.Command {
 		subscribe, notice := client.Subscribe, "subscribed"
 		if *patterns {
 			subscribe = client.SubscribePatterns
+		} else if strings.Contains(strings.Join(args, ""), "*") {
+			warn(cmd, "without --pattern, * is part of a channel's name")
 		}
 		for signal, err := range subscribe(ctx, args...) {
 			if err != nil {

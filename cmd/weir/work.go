@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/dial"
 	"github.com/weir/weir/worker"
 )
 
@@ -75,9 +76,24 @@ with backoff. An interrupt lets running programs finish.`,
 			return err
 		}
 		defer client.Close()
+		warnOfPolicy(cmd, topic.Name, config.Group)
 		return topic.Consume(cmd.Context(), client, config, job.handle)
 	}
 	return cmd
+}
+
+// warnOfPolicy tells of a server policy, which would redeliver entries on a schedule
+// other than the worker's. It drops errors: a worker's user need not be allowed to ask.
+func warnOfPolicy(cmd *cobra.Command, stream, group string) {
+	client, err := openAdmin(cmd.Context(), serverURL(cmd), dial.Open)
+	if err != nil {
+		return
+	}
+	defer client.Conn().Close()
+	g, err := client.Group(cmd.Context(), stream, group)
+	if err == nil && g.Weir != nil && g.Weir.Policy != (admin.Policy{}) {
+		warn(cmd, "this group has a policy on the server, which competes with the worker's own retries: remove it with WEIR.GROUP RESET "+admin.ShellWords(stream, group))
+	}
 }
 
 // openWorker connects the worker library, with its log on standard error.
