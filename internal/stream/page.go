@@ -236,7 +236,9 @@ func (p *Page) Entry(ordinal uint64) Entry {
 // step. So each round first touches the few entries that it may compare.
 func (p *Page) seek(id ID) uint64 {
 	const fanBits = 4
-	p.at(int(p.Count) - 1)
+	if len(p.offsets) < int(p.Count) {
+		p.index()
+	}
 	offsets, low, touched := p.offsets, 0, byte(0)
 	for shift := (bits.Len32(p.Count) - 1) / fanBits * fanBits; shift >= 0; shift -= fanBits {
 		n := min((len(offsets)-low)>>shift, 1<<fanBits-1)
