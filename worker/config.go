@@ -86,11 +86,18 @@ func (c Config) complete() (Config, error) {
 		return c, errors.New("none of Concurrency, Prefetch, MaxAttempts and DrainTimeout can be negative")
 	case c.Prefetch < c.Concurrency || c.Prefetch > maxPrefetch:
 		return c, fmt.Errorf("a Prefetch of %d is not between Concurrency (%d) and %d", c.Prefetch, c.Concurrency, maxPrefetch)
+	case lacksUnit(c.Timeout):
+		return c, fmt.Errorf("a Timeout of %v is less than 1ms: multiply it by a unit, such as time.Second", c.Timeout)
+	case lacksUnit(c.DrainTimeout):
+		return c, fmt.Errorf("a DrainTimeout of %v is less than 1ms: multiply it by a unit, such as time.Second", c.DrainTimeout)
 	case c.Lease < minLease:
 		return c, fmt.Errorf("a Lease of %v is less than %v", c.Lease, minLease)
 	}
 	return c, nil
 }
+
+// lacksUnit spots a bare number, which Go takes for nanoseconds.
+func lacksUnit(d time.Duration) bool { return d > 0 && d < time.Millisecond }
 
 // poll is how often a worker looks for what nothing would wake it for.
 func (c Config) poll() time.Duration { return min(c.Lease/4, time.Second) }

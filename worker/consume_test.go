@@ -189,11 +189,13 @@ func testDrainTimeout(e *env) {
 
 func testRefusals(e *env) {
 	for want, config := range map[string]worker.Config{
-		"no Group": {},
-		"Prefetch": {Group: "g", Concurrency: 8, Prefetch: 4},
-		"negative": {Group: "g", MaxAttempts: -1},
-		"Lease":    {Group: "g", Lease: 30},
-		"reserved": {Group: "g", Name: "weir.waiting"},
+		"no Group":        {},
+		"Prefetch":        {Group: "g", Concurrency: 8, Prefetch: 4},
+		"negative":        {Group: "g", MaxAttempts: -1},
+		"a Timeout":       {Group: "g", Timeout: 30},
+		"DrainTimeout of": {Group: "g", DrainTimeout: 30},
+		"Lease":           {Group: "g", Lease: 30},
+		"reserved":        {Group: "g", Name: "weir.waiting"},
 	} {
 		wantError(e, e.topic().Consume(e.Context(), e.client, config, accept), want)
 	}

@@ -186,7 +186,7 @@ func testCutOffOwnerIsFenced(e *env) {
 	e.publishRange(topic, 0, 5, func(int) string { return "k" })
 	link := newLink(e, e.url)
 	started, causes := make(chan *message, 10), make(chan error, 10)
-	stop := consume(e, open(e, link.url), topic, worker.Config{Lease: shortLease, DrainTimeout: 1}, func(ctx context.Context, m *message) error {
+	stop := consume(e, open(e, link.url), topic, worker.Config{Lease: shortLease, DrainTimeout: time.Millisecond}, func(ctx context.Context, m *message) error {
 		started <- m
 		<-ctx.Done()
 		causes <- context.Cause(ctx)

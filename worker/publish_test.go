@@ -176,6 +176,7 @@ func TestRecordRefuses(t *testing.T) {
 		"no Name":           {},
 		"Partitions is 257": {topic: worker.Topic[string]{Name: "t", Partitions: 257}},
 		"negative":          {topic: worker.Topic[string]{Name: "t", MaxLen: -1}},
+		"MaxAge is":         {topic: worker.Topic[string]{Name: "t", MaxAge: 86400}},
 		"DedupWindow":       {topic: worker.Topic[string]{Name: "t", DedupWindow: 5}},
 		"set twice":         {worker.Topic[string]{Name: "t"}, options{worker.Header("payload", "x")}},
 		"reserved":          {worker.Topic[string]{Name: "t"}, options{worker.Header("weir.only", "x")}},

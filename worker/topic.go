@@ -86,6 +86,8 @@ func (s spec) validate() error {
 		return fmt.Errorf("topic %q: Partitions is %d: want 0 to %d", s.Name, s.Partitions, maxPartitions)
 	case s.maxLen < 0 || s.maxAge < 0:
 		return fmt.Errorf("topic %q: MaxLen and MaxAge cannot be negative", s.Name)
+	case lacksUnit(s.maxAge):
+		return fmt.Errorf("topic %q: MaxAge is %v: multiply it by a unit, such as time.Hour", s.Name, s.maxAge)
 	case s.dedupWindow < time.Second:
 		return fmt.Errorf("topic %q: DedupWindow is %v: want 1s or more", s.Name, s.dedupWindow)
 	}
