@@ -315,6 +315,7 @@ func testAccessRules(e *env) {
 	wantError(e, e.topic().Consume(e.Context(), limited, worker.Config{Group: "g"}, accept), "script")
 
 	c, topic := login("worker", rules...), worker.Topic[int]{Name: e.name, Partitions: 2, MaxLen: 10}
+	e.do("DEL", e.name)
 	_, err = topic.Publish(e.Context(), c, 2, worker.IdempotencyKey("a"), worker.Delay(time.Millisecond))
 	must(e, err)
 	consume(e, c, topic, worker.Config{MaxAttempts: 2}, func(context.Context, *message) error { return errTest })

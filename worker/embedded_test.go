@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/testenv"
@@ -48,6 +49,39 @@ func TestDeadLettersAreTheServers(t *testing.T) {
 	if a, b := receive(t, ids), receive(t, ids); a != id || b != id {
 		t.Errorf("%s came back as %s and %s", id, a, b)
 	}
+}
+
+func TestATrimmedEntryThatTheServerRedrivesOutlivesItsWorker(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, weirtest.Start(t).URL())
+	id := e.publish(e.topic(), 1)
+	stop := consume(t, e.client, e.topic(), worker.Config{}, func(context.Context, *message) error { return worker.Permanent(errTest) })
+	e.drained(e.topic())
+	stop()
+	e.do("XTRIM", e.name, "MAXLEN", "0")
+	e.do("WEIR.REDRIVE", e.name, "g")
+	if backlog := e.backlog(e.topic(), "g"); backlog.Unread != 1 {
+		t.Errorf("the backlog is %+v", backlog)
+	}
+	e.abandon("crashed", 1)
+	if m := receive(t, e.collect(e.topic(), worker.Config{Name: "crashed"})); m.ID != id || m.Value != 1 {
+		t.Errorf("got %+v", m)
+	}
+}
+
+// Retention is otherwise applied once a second, to 10,000 entries at most.
+func TestRetentionGoesOnWhileItFindsMuch(t *testing.T) {
+	t.Parallel()
+	e := newEnv(t, weirtest.Start(t).URL())
+	for range patience/time.Second + 5 {
+		e.do("EVAL", "for i = 1, 10000 do redis.call('XADD', KEYS[1], '*', 'payload', 1) end return 0", "1", e.name)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() { done <- worker.Topic[int]{Name: e.name, MaxLen: 100}.Maintain(ctx, e.client) }()
+	eventually(t, "the stream is trimmed", func() bool { return e.count("XLEN", e.name) <= 200 })
+	stop()
+	must(t, <-done)
 }
 
 func TestRestart(t *testing.T) {

@@ -50,17 +50,18 @@ func (c *Client) maintain(ctx context.Context, topic spec, stream string, poll t
 			continue
 		}
 		away.end()
-		c.trimNowAndThen(ctx, topic, stream)
-		backoff.Sleep(ctx, wait)
+		if more := c.trimNowAndThen(ctx, topic, stream); !more {
+			backoff.Sleep(ctx, wait)
+		}
 	}
 	return nil
 }
 
-// trimNowAndThen applies retention, unless this client has lately done so. A
-// failure costs only space, so it is logged.
-func (c *Client) trimNowAndThen(ctx context.Context, topic spec, stream string) {
+// trimNowAndThen applies retention, unless this client has lately done so, and
+// reports whether more may be left. A failure costs only space, so it is logged.
+func (c *Client) trimNowAndThen(ctx context.Context, topic spec, stream string) (more bool) {
 	if topic.maxLen == 0 && topic.maxAge == 0 {
-		return
+		return false
 	}
 	c.mu.Lock()
 	due := time.Since(c.trimmedAt[stream]) >= trimInterval
@@ -69,18 +70,19 @@ func (c *Client) trimNowAndThen(ctx context.Context, topic spec, stream string) 
 	}
 	c.mu.Unlock()
 	if !due {
-		return
+		return false
 	}
 	removed, err := c.eval(ctx, trimScript, []string{stream}, strconv.FormatInt(topic.maxLen, 10), ms(topic.maxAge)).ToInt64()
 	if err != nil && ctx.Err() == nil {
 		c.log.Warn("cannot apply retention", "stream", stream, "error", err)
 	}
 	// One call removes a bounded amount. If it found much, the next need not wait.
-	if removed >= maxBatch {
+	if more = removed >= maxBatch; more {
 		c.mu.Lock()
 		delete(c.trimmedAt, stream)
 		c.mu.Unlock()
 	}
+	return more
 }
 
 // Backlog is the work that a group has yet to finish.

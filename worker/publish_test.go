@@ -148,6 +148,25 @@ func testPartitionMismatch(e *env) {
 		wantError(e, err, "wrong number of partitions")
 		wantError(e, topic.Consume(e.Context(), e.client, worker.Config{Group: "g"}, accept), "wrong number of partitions")
 	}
+	e.publish(worker.Topic[int]{Name: e.name + "-one", Partitions: 1}, 1)
+	_, err := worker.Topic[int]{Name: e.name + "-one", Partitions: 8}.Publish(e.Context(), e.client, 1)
+	wantError(e, err, "has one stream, not 8")
+}
+
+func testRefusedBatchLeavesNothing(e *env) {
+	now, err := e.topic().Record(1)
+	must(e, err)
+	later, err := e.topic().Record(2, worker.Delay(time.Hour))
+	must(e, err)
+	for broken, records := range map[string][]worker.Record{e.beside("delayed"): {now, later}, e.name: {later, now}} {
+		e.do("SET", broken, "x")
+		_, err := e.client.PublishBatch(e.Context(), records)
+		wantError(e, err, "WRONGTYPE")
+		e.do("DEL", broken)
+		if left := e.backlog(e.topic(), "g"); left != (worker.Backlog{}) {
+			e.Errorf("with %s broken, the batch left %+v", broken, left)
+		}
+	}
 }
 
 func testLostPublishReply(e *env) {

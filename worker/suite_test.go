@@ -10,6 +10,7 @@ var anyServer = map[string]func(*env){
 	"RoundTrip":              testRoundTrip,
 	"ArbitraryFields":        testArbitraryFields,
 	"BatchReceipts":          testBatchReceipts,
+	"RefusedBatch":           testRefusedBatchLeavesNothing,
 	"IdempotencyKey":         testIdempotencyKey,
 	"Delay":                  testDelay,
 	"Retention":              testRetention,

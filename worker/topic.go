@@ -137,11 +137,10 @@ func (c *Client) agree(ctx context.Context, l layout) error {
 		return nil
 	}
 	key, want := c.beside(l.Name, "partitions"), strconv.Itoa(l.Partitions)
-	var got string
-	var err error
-	if l.Partitions > 1 {
-		got, err = c.do(ctx, c.conn.B().Set().Key(key).Value(want).Nx().Get().Build()).ToString()
-	} else if got, err = c.do(ctx, c.conn.B().Get().Key(key).Build()).ToString(); replied(err, "NOPERM") {
+	got, err := c.do(ctx, c.conn.B().Get().Key(key).Build()).ToString()
+	if l.Partitions > 1 && valkey.IsValkeyNil(err) {
+		got, err = c.recordPartitions(ctx, l, key)
+	} else if l.Partitions <= 1 && replied(err, "NOPERM") {
 		err = valkey.Nil // a publisher may be allowed XADD and nothing more
 	}
 	switch {
@@ -155,6 +154,18 @@ func (c *Client) agree(ctx context.Context, l layout) error {
 	defer c.mu.Unlock()
 	remember(c.layouts, l, true)
 	return nil
+}
+
+// recordPartitions returns the number that another client recorded first, if one
+// did. A topic with one stream records none, so that stream stands for it.
+func (c *Client) recordPartitions(ctx context.Context, l layout, key string) (earlier string, err error) {
+	switch exists, err := c.do(ctx, c.conn.B().Exists().Key(l.Name).Build()).AsBool(); {
+	case err != nil:
+		return "", err
+	case exists:
+		return "", fmt.Errorf("%w: topic %q has one stream, not %d (to change it, drain the topic and delete the key %[2]s)", errLayout, l.Name, l.Partitions)
+	}
+	return c.do(ctx, c.conn.B().Set().Key(key).Value(strconv.Itoa(l.Partitions)).Nx().Get().Build()).ToString()
 }
 
 // remember adds to a cache, which starts afresh when it is full.

@@ -108,8 +108,11 @@ func (in operands) smallestFirst() []operand {
 type setOperation func(operands) iter.Seq[collection.Item]
 
 func union(in operands) iter.Seq[collection.Item] {
-	var items []collection.Item
-	places := map[string]int{}
+	most := 0
+	for _, o := range in.list {
+		most = max(most, o.size())
+	}
+	items, places := make([]collection.Item, 0, most), make(map[string]int, most)
 	for _, o := range in.smallestFirst() {
 		for it := range o.all {
 			it.Score = zeroIfNaN(in.weigh(o, it.Score))

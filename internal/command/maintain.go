@@ -31,7 +31,7 @@ func maintain(c *engine.Call, k *keyspace.Key) error {
 	for _, managed := range s.Managed() {
 		g := group{managed, s}
 		g.releaseOverdue(c)
-		for _, consumer := range g.IdleConsumers(c.NowMs()) {
+		for _, consumer := range g.IdleConsumers(c.LeadingSinceMs(), c.NowMs()) {
 			g.deleteConsumer(c, consumer)
 		}
 		err = cmp.Or(err, g.buryDoomed(c))

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/acl"
@@ -82,10 +81,8 @@ type Client struct {
 
 	parked   *request // the command that is waiting, if any
 	yielding bool
-	stalled  atomic.Bool // waiting for the peer to read
-	unsent   atomic.Int64
 	out      output
-	sources  sources
+	backlog
 
 	writtenAtFetch    int64 // the engine's writtenBytes when it last replayed from disk
 	monitoring        bool

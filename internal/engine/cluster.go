@@ -94,7 +94,11 @@ func (e *Engine) Lead() { e.Locked(e.lead) }
 
 func (e *Engine) lead() {
 	e.leading, e.keys.OnExpire, e.keys.OnCreate = true, e.onExpire, e.onCreate
+	e.leadingSinceMs = e.now().UnixMilli()
 }
+
+// LeadingSinceMs returns when this engine began to run commands.
+func (c *Call) LeadingSinceMs() int64 { return c.engine.leadingSinceMs }
 
 // Abandon stops an engine whose open batches may never be committed. Its
 // connections close without the replies that they wait for.

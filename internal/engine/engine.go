@@ -17,7 +17,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/acl"
@@ -55,23 +54,22 @@ type Engine struct {
 	reads   chan struct{} // a token for each read from disk under way
 	done    chan struct{}
 
-	unsentBytes atomic.Int64 // of all clients
-
-	mu           sync.Mutex
-	config       config.Config
-	keys         *keyspace.Keyspace
-	cache        storage.Cache[*stream.Page]
-	flights      map[stream.Location]*flight
-	aheadFlights int
-	users        *acl.Users
-	denials      acl.Log
-	runID        string
-	random       *rand.Rand
-	stats        Stats
-	leading      bool // it runs commands and timers
-	stopped      bool
-	failure      error
-	lastDamage   string
+	mu             sync.Mutex
+	config         config.Config
+	keys           *keyspace.Keyspace
+	cache          storage.Cache[*stream.Page]
+	flights        map[stream.Location]*flight
+	aheadFlights   int
+	users          *acl.Users
+	denials        acl.Log
+	runID          string
+	random         *rand.Rand
+	stats          Stats
+	leading        bool // it runs commands and timers
+	leadingSinceMs int64
+	stopped        bool
+	failure        error
+	lastDamage     string
 
 	clients        map[int64]*Client
 	lastID         int64
@@ -92,6 +90,7 @@ type Engine struct {
 	checkpointer
 	disk
 	excerpter
+	backpressure
 	blocking
 	broker
 	observers

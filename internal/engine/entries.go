@@ -38,7 +38,7 @@ func (c *Call) Entries(s *stream.Stream, run stream.Run, backward bool) error {
 		view := s.View(run)
 		source := &rangeSource{view: view, store: c.engine.store, run: run, backward: backward}
 		source.unpin = c.engine.store.Pin(segmentsOf(view.Blocks(run)))
-		c.replyFrom(source, view.PageBytes())
+		c.replyFrom(source, view.MemoryBytes(run))
 		return nil
 	case s.Fit(run, maxScriptRangeBytes, backward) != run:
 		return Errorf("ERR a script cannot read more than %d bytes of entries at once: give a COUNT", maxScriptRangeBytes)

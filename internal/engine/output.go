@@ -6,15 +6,7 @@ import (
 	"github.com/weir/weir/internal/resp"
 )
 
-const (
-	// A client's commands pause while it has this much output unread; or the
-	// lesser amount, before AUTH or while all clients together are over their limit.
-	maxClientUnsentBytes = 64 << 20
-	minClientUnsentBytes = 64 << 10
-	maxUnsentBytes       = 512 << 20
-
-	maxPooledBytes = 1 << 20
-)
+const maxPooledBytes = 1 << 20
 
 // Part is a piece of a client's output: bytes, which may be shared with other
 // clients, or a source.
@@ -175,8 +167,7 @@ func (e *Engine) count(c *Client) {
 		weight += int64(o.parts[i].Weight())
 	}
 	o.counted, c.publishedBytes = len(o.parts), 0
-	c.unsent.Add(weight)
-	e.unsentBytes.Add(weight)
+	e.addUnsent(c, weight)
 	e.stats.OutputBytes += weight
 }
 
@@ -212,33 +203,4 @@ func (e *Engine) release(batch uint64) {
 	}
 	clear(e.held)
 	e.held = e.held[:0]
-}
-
-// stall pauses a client that is too far behind on its replies.
-func (e *Engine) stall(c *Client) bool {
-	pending := c.OutputBytes() + int64(len(c.out.parts)-c.out.counted)*sourceWeight/2
-	if pending < minClientUnsentBytes ||
-		pending < maxClientUnsentBytes && c.Authenticated && e.unsentBytes.Load() < maxUnsentBytes {
-		return false
-	}
-	// Counting this turn's output first means that a Sent is still to come.
-	e.markDirty(c)
-	e.count(c)
-	c.stalled.Store(true)
-	return c.unsent.Load() > 0 || !c.stalled.CompareAndSwap(true, false)
-}
-
-// Sent reports that parts of this total weight have been written or dropped.
-// It is called outside the engine's lock.
-func (c *Client) Sent(weight int) {
-	e := c.engine
-	if c.sources.open.Load() > 0 {
-		c.sources.moved.Store(true)
-	}
-	e.unsentBytes.Add(int64(-weight))
-	if c.unsent.Add(int64(-weight)) < minClientUnsentBytes/2 && c.stalled.CompareAndSwap(true, false) {
-		e.lock()
-		defer e.unlock()
-		e.runnable = append(e.runnable, c)
-	}
 }

@@ -33,7 +33,7 @@ func stuckOn(w *enginetest.World, line string) *enginetest.Client {
 func TestAnUnreadRangeHoldsAndCountsJustItsOwnPages(t *testing.T) {
 	w, _ := withLargeStream(t, memfs.New(), 12)
 	reader := stuckOn(w, "XRANGE s 4 7")
-	if megabytes := reader.OutputBytes() >> 20; megabytes != 4+1 {
+	if megabytes := reader.OutputBytes() >> 20; megabytes != 4+1+1 { // the pages, a copy of one, and what any source counts as
 		t.Errorf("it counts as %d MiB", megabytes)
 	}
 	reader.SetStuck(false)
@@ -64,17 +64,27 @@ func TestAStuckReaderCannotKeepTheDiskFull(t *testing.T) {
 	}
 }
 
-func TestStuckReadersGoOnceTheyHoldTooMuchMemory(t *testing.T) {
-	w, _ := withLargeStream(t, memfs.New(), 16)
-	first := stuckOn(w, "XRANGE s - +")
-	for range 32 {
-		stuckOn(w, "XRANGE s - +")
-	}
-	if w.Advance(5 * time.Second); first.Ended() {
-		t.Fatal("it was closed at once")
-	}
-	if rest(w); !first.Ended() {
-		t.Fatal("it is still connected")
+func TestStuckClientsDoNotHoldUpAnothersPipelineForLong(t *testing.T) {
+	for _, read := range []string{"XRANGE s - +", "XRANGE s 1 1"} {
+		w, _ := withLargeStream(t, memfs.New(), 16)
+		var stuck []*enginetest.Client
+		for held := int64(0); held < 512<<20; held += stuck[len(stuck)-1].OutputBytes() {
+			stuck = append(stuck, stuckOn(w, read))
+		}
+		writer := w.Connect()
+		writer.SetStuck(true) // it reads once it has written everything
+		writer.SendRaw(strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", 1000)), 500))
+		for second := range 8 {
+			if w.Advance(time.Second); second == 3 && (stuck[0].Ended() || writer.InputBytes() == 0) {
+				t.Fatal("a client was closed at once, or the pipeline never paused")
+			}
+		}
+		if !stuck[0].Ended() || stuck[len(stuck)-1].Ended() {
+			t.Fatal("none was closed, or more than had to be")
+		}
+		if writer.Ended() || writer.InputBytes() > 0 {
+			t.Fatalf("the pipeline was closed, or has %d bytes left to run", writer.InputBytes())
+		}
 	}
 }
 

@@ -22,10 +22,9 @@ type clock struct {
 
 	untimed, untimedID int // commands run since elapsed, and which they were
 
-	timer        *time.Timer
-	armedMs      int64
-	sweepAtMs    int64 // the next look for idle clients
-	stuckSweptMs int64 // the last look for stuck readers
+	timer     *time.Timer
+	armedMs   int64
+	sweepAtMs int64 // the next look for idle clients
 }
 
 func (e *Engine) readClock() {
@@ -91,7 +90,7 @@ func (e *Engine) Tick() {
 }
 
 func (e *Engine) armTimer() {
-	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs(), e.scratchDueMs(), e.stuckSweepDueMs())
+	due := min(e.lazySyncDueMs(), e.idleCheckpointDueMs(), e.remeasureDueMs(), e.scratchDueMs(), e.lookDueMs())
 	if e.leading {
 		due = min(due, e.keys.NextTimerMs())
 	}
@@ -138,8 +137,8 @@ func (e *Engine) runTimers() {
 	if now >= e.scratchDueMs() {
 		e.dropScratch()
 	}
-	if now >= e.stuckSweepDueMs() {
-		e.closeStuckReaders()
+	if now >= e.lookDueMs() {
+		e.relieve()
 	}
 	if e.config.IdleTimeout > 0 && now >= e.sweepAtMs {
 		e.closeIdleClients()

@@ -13,6 +13,7 @@ local forget_at = string.format('%.0f', now + ARGV[1])
 call('HSET', seen, '', '')
 call('HDEL', seen, '')
 call('ZADD', seen_until, 'XX', 0, '')
+call('ZADD', delayed, 'XX', 0, '')
 
 local expired = call('ZRANGE', seen_until, '-inf', now, 'BYSCORE', 'LIMIT', 0, 1000)
 if #expired > 0 then
@@ -31,6 +32,7 @@ while at <= #ARGV do
     if not earlier and due == '0' then
       record[#record + 1] = call('XADD', stream, '*', unpack(ARGV, at + 1, last))
     elseif not earlier then
+      call('XLEN', stream) -- fails now if a later XADD would
       call('ZADD', delayed, due, ARGV[last])
     end
     at = last + 1

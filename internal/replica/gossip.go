@@ -45,6 +45,18 @@ func (n *Node) greet() {
 	}
 }
 
+// hear notes a hello, unless it is from a second machine with the number of a
+// member that is running.
+func (n *Node) hear(m Message) {
+	if p := n.alive(m.Node); p != nil && n.run != nil && p.hello.Addr != m.Hello.Addr && p.hello.RaftID != m.Hello.RaftID {
+		if member, _ := n.run.membership.find(m.Node); member.raftID != 0 && member.raftID == p.hello.RaftID {
+			n.complain(fmt.Sprintf("ignoring a second node %d at %s: that member is running at %s", m.Node, m.Hello.Addr, p.hello.Addr))
+			return
+		}
+	}
+	n.peers[m.Node] = &peer{m.Cluster, m.Hello, n.ticks}
+}
+
 // leader returns the peer with the newest claim to lead this node's cluster, or
 // any cluster if it has none.
 func (n *Node) leader() (best *peer) {

@@ -182,9 +182,9 @@ func (n *Node) Receive(m Message) {
 		switch {
 		case m.Node == n.self:
 		case m.Raft == nil:
-			n.peers[m.Node] = &peer{m.Cluster, m.Hello, n.ticks}
+			n.hear(m)
 		case n.run != nil && m.Cluster == n.identity.cluster && m.Raft.GetTo() == n.identity.raftID:
-			n.run.receive(m.Raft)
+			return n.run.receive(m.Raft)
 		}
 		return nil
 	})

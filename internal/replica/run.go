@@ -94,7 +94,13 @@ func (r *run) tick() {
 	r.compact()
 }
 
-func (r *run) receive(m *pb.Message) {
+func (r *run) receive(m *pb.Message) error {
+	// A heartbeat commits only what this member has said that it holds.
+	if m.GetType() == pb.MsgHeartbeat && m.GetCommit() > r.log.last() {
+		r.node.logger.Error("this member's log lacks writes that it once stored: it will not vote until it has been rebuilt from the others")
+		r.node.damaged = true
+		return r.node.Close()
+	}
 	if m.GetType() == pb.MsgSnap {
 		// The leader's log begins here. A node that has come that far answers as
 		// it would an empty append.
@@ -103,11 +109,12 @@ func (r *run) receive(m *pb.Message) {
 			if from := r.node.alive(nodeOf(m.GetFrom())); from != nil {
 				r.node.fetch(from)
 			}
-			return
+			return nil
 		}
 		m = &pb.Message{Type: new(pb.MsgApp), From: m.From, To: m.To, Term: m.Term, Index: at.Index, LogTerm: at.Term}
 	}
 	_ = r.raft.Step(m) // Raft refuses messages from strangers, which is as it should be
+	return nil
 }
 
 func (r *run) step() error {

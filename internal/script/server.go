@@ -40,6 +40,7 @@ func (r *Runner) serverLibrary() *lua.Table {
 		number = number<<8 | n
 	}
 	s.SetField(t, "REDIS_VERSION", lua.String(version.Redis))
+	s.SetField(t, "WEIR_VERSION", lua.String(version.Weir))
 	s.SetField(t, "REDIS_VERSION_NUM", lua.Int(number))
 	return t
 }

@@ -234,6 +234,7 @@ func (c *conn) writePiece() error {
 		c.written = 0
 	}
 	n, err := c.socket.write([][]byte{c.piece[c.written:]})
+	c.client.Sent(0)
 	if c.written += n; c.written < len(c.piece) || c.ending == nil {
 		return err
 	}

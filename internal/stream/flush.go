@@ -49,7 +49,7 @@ func (snap *Snapshot) Flush(sink Sink) error {
 	s.unpackAll()
 	for i := 0; i < len(s.stored); {
 		b := &s.stored[i]
-		if !s.holes.empty() && !s.anyIn(b.Run()) {
+		if s.holes != nil && !s.anyIn(b.Run()) {
 			snap.edit(b.Run())
 			i++
 			continue

@@ -14,8 +14,13 @@ const (
 
 // holes is a set of ordinals, as a bitmap without its empty words. Full words
 // that touch are one item, so neither scattered holes nor long ones take much room.
+// An empty set is nil.
 type holes struct {
-	tree *btree.Map[uint64, words] // by the ordinal at which each item ends; nil if there are none
+	tree btree.Map[uint64, words] // by the ordinal at which each item ends
+
+	// Where liveSet last counted to. A capped stream asks for much the same
+	// place at each append.
+	counted rank
 }
 
 // words is one word of the bitmap, or several that are full.
@@ -27,18 +32,32 @@ func bitsOf(word uint64, r Run) uint64 {
 	return (1<<r.Len() - 1) << (r.From - word)
 }
 
-func (h holes) empty() bool { return h.tree == nil }
-
-func (h holes) clone() holes {
-	if h.empty() {
-		return h
+func (h *holes) clone() *holes {
+	if h == nil {
+		return nil
 	}
-	return holes{h.tree.Copy()}
+	return &holes{tree: *h.tree.Copy()}
+}
+
+// count returns the number of ordinals in r that are in holes.
+func (h *holes) count(r Run) (n int) {
+	if h == nil || r.Len() == 0 {
+		return 0
+	}
+	h.tree.Ascend(r.From+1, func(to uint64, w words) bool {
+		if w.bits == fullWord {
+			n += Run{w.from, to}.within(r).Len()
+		} else {
+			n += bits.OnesCount64(w.bits & bitsOf(w.from, r))
+		}
+		return to < r.To
+	})
+	return n
 }
 
 // ascend passes the holes in r to yield, in order. One may come in several pieces.
-func (h holes) ascend(r Run, yield func(Run) bool) {
-	if h.empty() || r.Len() == 0 {
+func (h *holes) ascend(r Run, yield func(Run) bool) {
+	if h == nil || r.Len() == 0 {
 		return
 	}
 	h.tree.Ascend(r.From+1, func(to uint64, w words) bool {
@@ -57,8 +76,8 @@ func (h holes) ascend(r Run, yield func(Run) bool) {
 }
 
 // descend is ascend from the other end.
-func (h holes) descend(r Run, yield func(Run) bool) {
-	if h.empty() || r.Len() == 0 {
+func (h *holes) descend(r Run, yield func(Run) bool) {
+	if h == nil || r.Len() == 0 {
 		return
 	}
 	last := r.To
@@ -84,9 +103,6 @@ func (h holes) descend(r Run, yield func(Run) bool) {
 
 // add takes a run that has no holes yet.
 func (h *holes) add(r Run) {
-	if h.empty() {
-		h.tree = new(btree.Map[uint64, words])
-	}
 	for r.Len() > 0 {
 		word := r.From / wordBits * wordBits
 		w, to := words{word, bitsOf(word, r)}, word+wordBits
@@ -103,7 +119,7 @@ func (h *holes) add(r Run) {
 }
 
 // absorb takes out the full words that touch a stretch of them, and extends it over them.
-func (h holes) absorb(from, to uint64) (newFrom, newTo uint64) {
+func (h *holes) absorb(from, to uint64) (newFrom, newTo uint64) {
 	newFrom, newTo = from, to
 	h.tree.Delete(to)
 	if before, _ := h.tree.Get(from); before.bits == fullWord {
@@ -119,19 +135,17 @@ func (h holes) absorb(from, to uint64) (newFrom, newTo uint64) {
 	return newFrom, newTo
 }
 
-// dropBefore forgets the holes before an ordinal, which is not in one.
-func (h *holes) dropBefore(ordinal uint64) {
-	for !h.empty() {
+// since returns the set without the holes before an ordinal, which is not in one.
+func (h *holes) since(ordinal uint64) *holes {
+	for ; h.tree.Len() > 0; h.tree.PopMin() {
 		to, w, _ := h.tree.Min()
 		if w.from >= ordinal {
-			return
+			return h
 		}
 		if w.bits &^= bitsOf(w.from, Run{0, ordinal}); w.bits != 0 {
 			h.tree.Set(to, w)
-			return
-		}
-		if h.tree.PopMin(); h.tree.Len() == 0 {
-			h.tree = nil
+			return h
 		}
 	}
+	return nil
 }

@@ -15,7 +15,13 @@ func (r Run) within(bounds Run) Run { return Run{max(r.From, bounds.From), min(r
 type liveSet struct {
 	head, end uint64
 	length    int
-	holes     holes
+	holes     *holes
+}
+
+// rank is an ordinal, and the number of entries before it.
+type rank struct {
+	ordinal uint64
+	older   int
 }
 
 // Len returns the number of entries.
@@ -39,7 +45,7 @@ func (l *liveSet) Has(ordinal uint64) bool {
 func (l *liveSet) nextRun(r Run, backward bool) (run, rest Run) {
 	run = r.within(l.All())
 	switch {
-	case l.holes.empty():
+	case l.holes == nil:
 	case backward:
 		l.holes.descend(run, func(hole Run) bool {
 			if hole.To == run.To {
@@ -94,12 +100,7 @@ func (l *liveSet) Take(r Run, limit int, backward bool) (part Run, count int) {
 // Count returns the number of entries in r.
 func (l *liveSet) Count(r Run) int {
 	r = r.within(l.All())
-	count := r.Len()
-	l.holes.ascend(r, func(hole Run) bool {
-		count -= hole.Len()
-		return true
-	})
-	return count
+	return r.Len() - l.holes.count(r)
 }
 
 func (l *liveSet) anyIn(r Run) bool {
@@ -114,36 +115,47 @@ func (l *liveSet) Newest(n int) uint64 {
 		return l.head
 	case n <= 0:
 		return l.end
-	case l.holes.empty():
+	case l.holes == nil:
 		return l.end - uint64(n)
 	}
-	// Holes may crowd either end, so close in from both.
-	older, rest := l.length-n, l.All()
-	for {
-		run, after := l.nextRun(rest, false)
-		if run.Len() > older {
-			return run.From + uint64(older)
+	older, from := l.length-n, l.holes.counted
+	for _, end := range [...]rank{{l.head, 0}, {l.end, l.length}} {
+		if max(end.older-older, older-end.older) < max(from.older-older, older-from.older) {
+			from = end
 		}
-		older -= run.Len()
-		if run, rest = l.nextRun(after, true); run.Len() >= n {
-			return run.To - uint64(n)
-		}
-		n -= run.Len()
 	}
+	to := rank{older: older}
+	if from.older > older {
+		part, _ := l.Take(Run{l.head, from.ordinal}, from.older-older, true)
+		to.ordinal = part.From
+	} else {
+		part, _ := l.Take(Run{from.ordinal, l.end}, older-from.older+1, false)
+		to.ordinal = part.To - 1
+	}
+	if n > 1 { // the newest alone is found at once anyway
+		l.holes.counted = to
+	}
+	return to.ordinal
 }
 
 // remove takes out a run whose ordinals are all live.
 func (l *liveSet) remove(r Run) {
 	l.length -= r.Len()
+	if l.holes == nil {
+		if r.From == l.head {
+			l.head = r.To
+			return
+		}
+		l.holes = new(holes)
+	}
+	counted := &l.holes.counted
+	counted.older -= r.within(Run{0, counted.ordinal}).Len()
 	if r.From != l.head {
 		l.holes.add(r)
 		return
 	}
-	if l.head = r.To; !l.holes.empty() {
-		first, _ := l.nextRun(l.All(), false)
-		l.head = first.From
-		l.holes.dropBefore(l.head)
-	}
+	first, _ := l.nextRun(Run{r.To, l.end}, false)
+	l.head, l.holes = first.From, l.holes.since(first.From)
 }
 
 func (l *liveSet) cloneLive() liveSet {

@@ -61,9 +61,14 @@ func TestALiveSetMatchesAListAndItsClonesStandStill(t *testing.T) {
 				m[first] = false
 			}
 			m.check(t, l, someRun(n))
+			if keep := random.IntN(l.Len() + 1); keep > 0 {
+				if from := l.Newest(keep); !m[from] || l.Count(Run{from, n}) != keep {
+					t.Fatalf("the newest %d do not run from %d", keep, from)
+				}
+			}
 			before.check(t, &clone, someRun(n))
 		}
-		if l.head != n || !l.holes.empty() {
+		if l.head != n || l.holes != nil {
 			t.Fatalf("an empty set has its head at %d, or has holes", l.head)
 		}
 	}

@@ -97,20 +97,22 @@ func (g *Group) BurialsDue(nowMs int64) bool { return g.doomed.size > 0 && g.bur
 // share of the engine's time does not grow with them.
 func pauseMs(n int) int64 { return int64(n / 512) }
 
-// IdleConsumers returns the consumers that have outstayed the policy.
-func (g *Group) IdleConsumers(nowMs int64) (idle []*Consumer) {
+// IdleConsumers returns the consumers that have outstayed the policy. Time before
+// sinceMs does not count: the log does not say when a consumer last read nothing.
+func (g *Group) IdleConsumers(sinceMs, nowMs int64) (idle []*Consumer) {
 	ttl := g.policy.ConsumerTTLMs
 	if ttl == 0 || nowMs < g.consumersAtMs {
 		return nil
 	}
 	g.consumersAtMs = nowMs + ttl
 	for _, c := range g.owners {
-		switch {
-		case c == nil:
-		case c.SeenMs+ttl <= nowMs:
+		if c == nil {
+			continue
+		}
+		if dueMs := max(c.SeenMs, sinceMs) + ttl; dueMs <= nowMs {
 			idle = append(idle, c)
-		default:
-			g.consumersAtMs = min(g.consumersAtMs, c.SeenMs+ttl)
+		} else {
+			g.consumersAtMs = min(g.consumersAtMs, dueMs)
 		}
 	}
 	g.consumersAtMs = max(g.consumersAtMs, nowMs+pauseMs(len(g.owners)))

@@ -67,7 +67,7 @@ func (snap *Snapshot) Save(next func() *codec.Writer) {
 func (s *Stream) saveHead(next func() *codec.Writer, storedBlocks int) {
 	head := restoreHead{s.info, s.maxTrimmed, s.origin, s.All(), storedBlocks, s.tokens, s.dedup.added - int64(s.dedup.records.size), s.dedup.duplicates, s.reordered}
 	head.encode(next())
-	if !s.holes.empty() {
+	if s.holes != nil {
 		holes := func(yield func(Run) bool) { s.holes.ascend(s.All(), yield) }
 		inBatches(holes, func(runs []Run) { restoreHoles(runs).encode(next()) })
 	}

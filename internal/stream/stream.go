@@ -214,8 +214,12 @@ func (s *Stream) View(r Run) *View {
 	return v
 }
 
-// PageBytes returns the size of the pages that the view keeps in memory.
-func (v *View) PageBytes() (total int) {
+// MemoryBytes returns what it takes to read a run from the view: the pages that
+// it keeps, and a copy of one block.
+func (v *View) MemoryBytes(r Run) (total int) {
+	for b := range v.Blocks(r) {
+		total = max(total, int(b.Bytes))
+	}
 	for _, p := range v.fresh {
 		total += cap(p.data)
 	}

@@ -298,7 +298,7 @@ func TestManyConsumersAreNotWalkedForEachThatExpires(t *testing.T) {
 	}
 	for now := int64(0); s.group(g).ConsumerLen() > 0; walks++ {
 		now = s.DueMs(now)
-		for _, c := range s.group(g).IdleConsumers(now) {
+		for _, c := range s.group(g).IdleConsumers(0, now) {
 			DeleteConsumer{g, c.Name, now}.apply(s)
 		}
 	}

@@ -247,6 +247,14 @@ func voters(status resptest.Value) (nodes []string) {
 	return nodes
 }
 
+// caughtUp reports whether every member votes, and has the whole log.
+func caughtUp(status resptest.Value) bool {
+	members := status.Field("members").Items
+	return len(voters(status)) == len(members) && !slices.ContainsFunc(members, func(m resptest.Value) bool {
+		return m.Field("lag").Text != "0" || m.Field("connected").Text != "1"
+	})
+}
+
 func (s *simulation) heal() {
 	s.faulty, s.network = false, network{sim: s}
 	for _, m := range s.members {
@@ -278,11 +286,7 @@ func (s *simulation) read(args ...string) resptest.Value {
 
 // check looks at the history, and then has each member lead and show the same state.
 func (s *simulation) check() {
-	status := s.await("full cluster", func(v resptest.Value) bool {
-		return len(voters(v)) == len(v.Field("members").Items) && !slices.ContainsFunc(v.Field("members").Items, func(m resptest.Value) bool {
-			return m.Field("lag").Text != "0" || m.Field("connected").Text != "1"
-		})
-	}, "WEIR.CLUSTER", "STATUS")
+	status := s.await("full cluster", caughtUp, "WEIR.CLUSTER", "STATUS")
 	s.await("end to the schedule", func(v resptest.Value) bool { return len(v.Items) == 0 }, "WEIR.SCHEDULED", "timed")
 	s.checkRegisters()
 	s.checkStream(s.read("XRANGE", "s", "-", "+").Items)

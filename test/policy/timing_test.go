@@ -92,6 +92,19 @@ func TestAConsumerThatWaitsIsNotIdle(t *testing.T) {
 	c.Expect("XINFO CONSUMERS s g", "[[name alive pending :1 ...]]")
 }
 
+func TestARestartDoesNotMakeAConsumerIdle(t *testing.T) {
+	w, c, dir := start(t, "CONSUMERTTL 100")
+	c.Expect("XADD s 1 f v", "1-0")
+	for range 4 {
+		c.Do("XREADGROUP", "GROUP", "g", "polling", "STREAMS", "s", ">")
+		w.Advance(60 * time.Millisecond)
+	}
+	w.MustStart(dir.Kill())
+	if took := waitFor(w, w.Connect(), "XREADGROUP GROUP g other BLOCK 0 STREAMS s >"); took != 100*time.Millisecond {
+		t.Errorf("its entry was released after %v", took)
+	}
+}
+
 func TestAStuckKeyHoldsUpOnlyItself(t *testing.T) {
 	behind := 200_000
 	if testing.Short() {

@@ -34,6 +34,11 @@ local function take(id, deliveries)
   if fields then
     call('XCLAIM', stream, group, me, 0, id, 'JUSTID')
   else
+    -- After WEIR.REDRIVE the group may have a body that the stream has not.
+    local claimed = call('XCLAIM', stream, group, me, 0, id, 'RETRYCOUNT', deliveries)[1]
+    fields = claimed and claimed[2]
+  end
+  if not fields then
     call('XACK', stream, group, id)
   end
   return {id, fields or false, deliveries}
