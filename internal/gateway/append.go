@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -35,12 +34,14 @@ func (c *caller) append(ctx context.Context, key string, entries [][]string, ide
 	if len(idempotencyKey) > maxIdempotencyKeyBytes {
 		return r, badRequest("an idempotency key takes at most %d bytes", maxIdempotencyKeyBytes)
 	}
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
 	switch {
 	case idempotencyKey != "":
 		r, err = c.appendOnce(ctx, key, entries, idempotencyKey)
 	case len(entries) == 1:
 		r.ids = make([]string, 1)
-		r.ids[0], err = c.write(ctx, c.xadd(key, entries[0])).ToString()
+		r.ids[0], err = c.client.Do(ctx, c.xadd(key, entries[0])).ToString()
 	default:
 		r.ids, err = c.appendTogether(ctx, key, entries)
 	}
@@ -50,33 +51,14 @@ func (c *caller) append(ctx context.Context, key string, entries [][]string, ide
 	return r, nil
 }
 
-// write sends a command. Once commands have overlapped on a connection, the client
-// passes all later ones through two goroutines, which pays only while they share
-// a batch. So a write with no other in flight borrows a connection to itself, as
-// a blocking command does, and its own goroutine sends it and reads the reply.
-func (c *caller) write(ctx context.Context, cmd arbitrary) valkey.ValkeyResult {
-	g := c.gateway
-	build, timeout := cmd.Build, commandTimeout
-	if g.writing.Add(1) == 1 {
-		// The client does not apply its own timeout to a blocking command.
-		build, timeout = cmd.Blocking, min(timeout, cmp.Or(g.options.Server.ConnWriteTimeout, 10*valkey.DefaultTCPKeepAlive))
-	}
-	defer g.writing.Add(-1)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	return c.client.Do(ctx, build())
-}
-
-func (c *caller) xadd(key string, fields []string) arbitrary {
-	return c.client.B().Arbitrary("XADD").Keys(key).Args("*").Args(fields...)
+func (c *caller) xadd(key string, fields []string) valkey.Completed {
+	return c.client.B().Arbitrary("XADD").Keys(key).Args("*").Args(fields...).Build()
 }
 
 func (c *caller) appendTogether(ctx context.Context, key string, entries [][]string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
 	commands := valkey.Commands{c.client.B().Multi().Build()}
 	for _, fields := range entries {
-		commands = append(commands, c.xadd(key, fields).Build())
+		commands = append(commands, c.xadd(key, fields))
 	}
 	replies := c.client.DoMulti(ctx, append(commands, c.client.B().Exec().Build())...)
 	ids := make([]string, len(entries))
@@ -100,8 +82,6 @@ func (c *caller) appendOnce(ctx context.Context, key string, entries [][]string,
 	if err := produce.CheckName(c.client, key); err != nil {
 		return receipt{}, badRequest("%v", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
-	defer cancel()
 	unit := produce.Unit{Key: digest([]string{c.name, idempotencyKey}), Fingerprint: digest(entries...), Entries: entries}
 	outcomes, err := produce.Append(ctx, c.client, key, idempotencyWindow, unit)
 	if err != nil {
@@ -130,10 +110,4 @@ func (r receipt) appendJSON(b []byte, many bool) []byte {
 		return appendText(append(b, `"id":`...), r.ids[0])
 	}
 	return append(append(append(b, `"ids":["`...), strings.Join(r.ids, `","`)...), `"]`...)
-}
-
-// arbitrary is a command that is not yet built. The client does not export its type.
-type arbitrary interface {
-	Build() valkey.Completed
-	Blocking() valkey.Completed
 }

@@ -75,7 +75,6 @@ type Gateway struct {
 	callers    sync.WaitGroup
 	accepting  sync.WaitGroup
 	lastOutage atomic.Int64
-	writing    atomic.Int32 // calls of caller.write in flight
 }
 
 // Start listens on a port of the bind addresses, or with 0 on any that is free,
