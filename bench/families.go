@@ -5,6 +5,7 @@ package main
 import (
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -28,6 +29,11 @@ var familyRows = []row{
 	{name: "family-scan", title: "SCAN COUNT 100 through 100,000 strings, 16 × 1 (keys)", run: scanKeys, must: 1, growth: constant},
 	numbers.row("sort", "SORT q LIMIT 0 10", readFound),
 	numbers.row("sort-store", "SORT q STORE sorted", readFound),
+	twoSets.row("smembers", "SMEMBERS a", readFound),
+	twoSets.row("sinter", "SINTER a b", readFound),
+	twoSets.row("sunionstore", "SUNIONSTORE c a b", readFound),
+	twoSortedSets.row("zunionstore", "ZUNIONSTORE c 2 a b", readFound),
+	twoSortedSets.row("zremrange", "ZRANGESTORE c a 0 -1; ZREMRANGEBYRANK c 1 -2", readAny),
 }
 
 // dataset is what a family's command runs on. Both are templates for expand.
@@ -38,14 +44,16 @@ type dataset struct {
 }
 
 var (
-	someStrings = dataset{"100,000 strings", "SET key:{n} {value}", 100_000, 64, constant}
-	counters    = dataset{"100,000 counters", "SET key:{n} {n}", 100_000, 64, constant}
-	expiring    = dataset{"100,000 keys that expire", "SET key:{n} {value} EX 3600", 100_000, 64, constant}
-	hashes      = dataset{"100,000 hashes of 4 fields", "HSET job:{n} id {n} name mail attempts 0 data {value}", 100_000, 64, constant}
-	aSet        = dataset{"a set of 100,000", "SADD ids id:{n}", 100_000, 64, constant}
-	aList       = dataset{"a list of 100,000", "RPUSH q {value}", 100_000, 64, constant}
-	aSortedSet  = dataset{"a sorted set of 100,000", "ZADD due {n} job:{n}", 100_000, 64, constant}
-	numbers     = dataset{"a list of 1,000 numbers", "RPUSH q {n}", 1000, 1, linear}
+	someStrings   = dataset{"100,000 strings", "SET key:{n} {value}", 100_000, 64, constant}
+	counters      = dataset{"100,000 counters", "SET key:{n} {n}", 100_000, 64, constant}
+	expiring      = dataset{"100,000 keys that expire", "SET key:{n} {value} EX 3600", 100_000, 64, constant}
+	hashes        = dataset{"100,000 hashes of 4 fields", "HSET job:{n} id {n} name mail attempts 0 data {value}", 100_000, 64, constant}
+	aSet          = dataset{"a set of 100,000", "SADD ids id:{n}", 100_000, 64, constant}
+	aList         = dataset{"a list of 100,000", "RPUSH q {value}", 100_000, 64, constant}
+	aSortedSet    = dataset{"a sorted set of 100,000", "ZADD due {n} job:{n}", 100_000, 64, constant}
+	numbers       = dataset{"a list of 1,000 numbers", "RPUSH q {n}", 1000, 1, linear}
+	twoSets       = dataset{"two sets of 1,000", "SADD a id:{n}; SADD b id:{n}0", 1000, 1, linear}
+	twoSortedSets = dataset{"two sorted sets of 1,000", "ZADD a {n} id:{n}; ZADD b {n} id:{n}0", 1000, 2, linear}
 )
 
 func (d dataset) row(name, template string, reply func(*conn)) row {
@@ -58,7 +66,7 @@ func (d dataset) row(name, template string, reply func(*conn)) row {
 // load fills the server in a scattered order, and returns the size.
 func (d dataset) load(t *trial) int {
 	order := rand.New(rand.NewPCG(1, 2)).Perm(t.sized(d.size))
-	t.load(expand(d.fill, len(order), func(i int) int { return order[i] }), len(order))
+	t.load(expand(d.fill, len(order), func(i int) int { return order[i] }), len(order)*(1+strings.Count(d.fill, ";")))
 	return len(order)
 }
 

@@ -24,9 +24,31 @@ func (h *Hash) Get(field []byte) (value string, found bool) {
 // Has reports whether a field is present.
 func (h *Hash) Has(field []byte) bool { return h.table.find(view(field)) != nil }
 
+// Common yields the members of a set that all the others have too.
+func (h *Hash) Common(others []*Hash, yield func(member string) bool) {
+	h.table.all(func(e *textEntry) bool {
+		for _, other := range others {
+			if other.table.findHashed(e.hash, e.key()) == nil {
+				return true
+			}
+		}
+		return yield(e.key())
+	})
+}
+
 // Set stores a value and reports whether the field is new.
 func (h *Hash) Set(field, value []byte) bool {
 	return h.table.put(newEntry(field, value))
+}
+
+// Reserve readies an empty hash for n fields.
+func (h *Hash) Reserve(n int) { h.table.reserve(n) }
+
+// Insert gives a set a member that is known to be absent. It keeps the string.
+func (h *Hash) Insert(member string) {
+	e := textEntry{data: member, hash: hashOf(member), keyBytes: uint32(len(member))}
+	h.table.ownFor(e.hash)
+	h.table.add(e)
 }
 
 // Delete removes a field and reports whether it was present.

@@ -60,6 +60,19 @@ func (z *SortedSet) Set(member []byte, score float64) bool {
 	return false
 }
 
+// Reserve readies an empty set for n members.
+func (z *SortedSet) Reserve(n int) { z.scores.reserve(n) }
+
+// Insert is Set for a member that is known to be absent. It keeps the string,
+// and is fastest for items in order.
+func (z *SortedSet) Insert(it Item) {
+	hash := hashOf(it.Member)
+	z.scores.ownFor(hash)
+	z.scores.add(entry[float64]{it.Score, it.Member, hash, uint32(len(it.Member))})
+	z.tree()
+	z.apply(&change{Item: it}, toTheEnd)
+}
+
 // Delete removes a member and reports whether it was present.
 func (z *SortedSet) Delete(member []byte) bool {
 	old := z.scores.remove(view(member))
@@ -119,13 +132,42 @@ func (z *SortedSet) lowerRoot() {
 
 // DeleteAt removes and returns the item of the given rank.
 func (z *SortedSet) DeleteAt(rank int) Item {
-	if z.Large() && (rank == 0 || rank == z.Len()-1) {
+	if rank == 0 || rank == z.Len()-1 { // a queue's next will follow
+		z.warmRemovals(rank)
+	}
+	return z.deleteAt(rank)
+}
+
+// DeleteRange removes the items of ranks start to end-1.
+func (z *SortedSet) DeleteRange(start, end int) {
+	if 3*(end-start) > 2*z.Len() {
+		var rest SortedSet
+		rest.Reserve(z.Len() - (end - start))
+		for _, kept := range [...]iter.Seq[Item]{z.Range(0, start, false), z.Range(end, z.Len(), false)} {
+			for it := range kept {
+				rest.Insert(it)
+			}
+		}
+		*z = rest
+		return
+	}
+	for range end - start {
+		z.warmRemovals(start)
+		z.deleteAt(start)
+	}
+}
+
+func (z *SortedSet) warmRemovals(rank int) {
+	if z.Large() {
 		if z.warmed == 0 {
-			z.warmEnd(rank)
+			z.warmRanks(rank)
 			z.warmed = warmBatch
 		}
 		z.warmed--
 	}
+}
+
+func (z *SortedSet) deleteAt(rank int) Item {
 	it, _ := z.tree().claim(z.scores.owner).remove(nil, rank, 0)
 	z.lowerRoot()
 	z.scores.remove(it.Member)

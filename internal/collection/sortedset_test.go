@@ -75,6 +75,26 @@ func TestSortedSetAndItsClonesMatchMaps(t *testing.T) {
 	}
 }
 
+func TestDeleteRangeTakesJustItsRanks(t *testing.T) {
+	for _, n := range []int{9, 300, 10_000} {
+		for _, r := range [][2]int{{0, n / 2}, {n / 3, n / 2}, {n / 2, n}, {n - 3, n - 1}, {1, n - 1}, {n / 8, n}, {0, n}} {
+			z, model := &SortedSet{}, map[string]float64{}
+			z.Reserve(n)
+			for i := range n {
+				z.Insert(Item{float64(i), string(numbered(i))})
+				model[string(numbered(i))] = float64(i)
+			}
+			clone, cloneModel := z.Clone(), maps.Clone(model)
+			z.DeleteRange(r[0], r[1])
+			maps.DeleteFunc(model, func(_ string, score float64) bool { return r[0] <= int(score) && int(score) < r[1] })
+			z.Insert(Item{0.5, "new"})
+			model["new"] = 0.5
+			checkSortedSet(t, z, model)
+			checkSortedSet(t, clone, cloneModel)
+		}
+	}
+}
+
 func BenchmarkSortedSetFillAndDrain(b *testing.B) {
 	const members = 600_000
 	r := rand.New(rand.NewPCG(1, 0))

@@ -2,6 +2,7 @@ package collection
 
 import (
 	"hash/maphash"
+	"math/bits"
 	"slices"
 	"strings"
 	"unsafe"
@@ -118,10 +119,15 @@ func (t *table[V]) find(key string) *entry[V] { return t.findHashed(hashOf(key),
 
 // edit is find for an entry whose extra value may then be changed.
 func (t *table[V]) edit(hash uint32, key string) *entry[V] {
+	t.ownFor(hash)
+	return t.findHashed(hash, key)
+}
+
+// ownFor readies a change to the entry with this hash.
+func (t *table[V]) ownFor(hash uint32) {
 	if t.own(); t.directory != nil {
 		t.ownSegment(hash)
 	}
-	return t.findHashed(hash, key)
 }
 
 func (t *table[V]) findHashed(hash uint32, key string) *entry[V] {
@@ -147,7 +153,7 @@ func (t *table[V]) put(e entry[V]) bool {
 	return false
 }
 
-// add stores e, whose key edit has just failed to find.
+// add stores e, whose key is absent. It follows edit or ownFor.
 func (t *table[V]) add(e entry[V]) {
 	t.count++
 	t.bytes += len(e.data)
@@ -171,6 +177,18 @@ func (t *table[V]) expand() {
 		s.add(e)
 	}
 	t.small = nil
+}
+
+// reserve gives an empty table the segments that n entries will fill.
+func (t *table[V]) reserve(n int) {
+	if n <= maxSmall {
+		return
+	}
+	t.depth = uint8(bits.Len(uint(n-1) / (maxEntries * 7 / 8)))
+	t.directory, t.segments = make([]*segment[V], 1<<t.depth), 1<<t.depth
+	for i := range t.directory {
+		t.directory[i] = newSegment[V](t.owner, t.depth)
+	}
 }
 
 // split shares the entries of s, which holds the given hash, between it and a new segment.
@@ -260,6 +278,9 @@ func (t *table[V]) all(yield func(*entry[V]) bool) {
 		}
 	}
 	for i := 0; i < len(t.directory); i += t.span(t.directory[i]) {
+		if t.count > warmAbove {
+			t.directory[i].warmData()
+		}
 		for e := range t.directory[i].all {
 			if !yield(e) {
 				return

@@ -1,9 +1,9 @@
 package collection
 
 import (
-	"cmp"
 	"slices"
 	"sort"
+	"strings"
 )
 
 const (
@@ -19,10 +19,13 @@ type Item struct {
 
 // Compare orders two items as a sorted set does.
 func (a Item) Compare(b Item) int {
-	if a.Score != b.Score {
-		return cmp.Compare(a.Score, b.Score)
+	switch {
+	case a.Score < b.Score:
+		return -1
+	case a.Score > b.Score:
+		return 1
 	}
-	return cmp.Compare(a.Member, b.Member)
+	return strings.Compare(a.Member, b.Member)
 }
 
 func (a *Item) less(b *Item) bool {
@@ -86,10 +89,12 @@ func (n *node) after(it *Item) int {
 // route is a guess at what after returns at each level, a byte for each, the root's lowest.
 type route uint64
 
+const toTheEnd = ^route(0)
+
 // follow is after, given a guess.
 func (n *node) follow(it *Item, guess route) int {
-	i := int(uint8(guess))
-	if i == 0 || i > len(n.items) || it.less(&n.items[i-1]) || i < len(n.items) && !it.less(&n.items[i]) {
+	i := min(int(uint8(guess)), len(n.items))
+	if i == 0 || it.less(&n.items[i-1]) || i < len(n.items) && !it.less(&n.items[i]) {
 		return n.after(it)
 	}
 	return i

@@ -68,10 +68,10 @@ func oneIf(b bool) (one int) {
 	return one
 }
 
-// warmEnd readies the removal of warmBatch items from the end that rank is at.
-func (z *SortedSet) warmEnd(rank int) {
+// warmRanks readies the removal of warmBatch items from a rank on, or of the last so many.
+func (z *SortedSet) warmRanks(rank int) {
 	var members [warmBatch]string
-	start, n := max(0, rank+1-warmBatch), 0
+	start, n := min(rank, z.Len()-warmBatch), 0
 	for it := range z.Range(start, start+warmBatch, false) {
 		members[n] = it.Member
 		n++
@@ -83,6 +83,14 @@ func warmMembers(run []Item) {
 	sum := 0
 	for i := range run {
 		sum += firstByte(run[i].Member)
+	}
+	runtime.KeepAlive(sum)
+}
+
+func (s *segment[V]) warmData() {
+	sum := 0
+	for i := range s.entries[:s.used] {
+		sum += firstByte(s.entries[i].data)
 	}
 	runtime.KeepAlive(sum)
 }

@@ -42,6 +42,11 @@ func (o operand) score(member string) (float64, bool) {
 	return 1, o.set.Has([]byte(member))
 }
 
+func (o operand) has(member string) bool {
+	_, found := o.score(member)
+	return found
+}
+
 // aggregate is how the scores of a member in several operands become one.
 type aggregate uint8
 
@@ -55,9 +60,11 @@ const (
 type operands struct {
 	list      []operand
 	aggregate aggregate
+	scored    bool // the result has scores
 }
 
 func lookupOperands(c *engine.Call, names [][]byte, allowSorted bool) (in operands, err error) {
+	in.scored = allowSorted
 	for _, name := range names {
 		s, err := c.DB().Set(name)
 		o := operand{set: s.Hash, weight: 1}
@@ -107,13 +114,51 @@ func (in operands) smallestFirst() []operand {
 // setOperation yields each member of a result once, in no particular order.
 type setOperation func(operands) iter.Seq[collection.Item]
 
-func union(in operands) iter.Seq[collection.Item] {
-	most := 0
-	for _, o := range in.list {
-		most = max(most, o.size())
+// collect doubles its list as it fills: append would copy a long one five times over.
+func (op setOperation) collect(in operands) (items []collection.Item) {
+	for it := range op(in) {
+		if len(items) == cap(items) {
+			items = slices.Grow(items, len(items)+16)
+		}
+		items = append(items, it)
 	}
-	items, places := make([]collection.Item, 0, most), make(map[string]int, most)
-	for _, o := range in.smallestFirst() {
+	return items
+}
+
+// union either looks each member up in the other operands or, where they are
+// many, gathers them all.
+func union(in operands) iter.Seq[collection.Item] {
+	const fewOperands = 3
+	list := in.smallestFirst()
+	if len(list) > fewOperands {
+		return slices.Values(in.gather())
+	}
+	return func(yield func(collection.Item) bool) {
+		for i, first := range list {
+			for it := range first.all {
+				if slices.ContainsFunc(list[:i], func(o operand) bool { return o.has(it.Member) }) {
+					continue
+				}
+				it.Score = zeroIfNaN(in.weigh(first, it.Score))
+				for _, o := range list[i+1:] {
+					if !in.scored {
+						break
+					}
+					if score, found := o.score(it.Member); found {
+						it.Score = in.merge(it.Score, zeroIfNaN(in.weigh(o, score)))
+					}
+				}
+				if !yield(it) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (in operands) gather() (items []collection.Item) {
+	places := make(map[string]int, in.list[len(in.list)-1].size())
+	for _, o := range in.list {
 		for it := range o.all {
 			it.Score = zeroIfNaN(in.weigh(o, it.Score))
 			if i, found := places[it.Member]; found {
@@ -123,10 +168,13 @@ func union(in operands) iter.Seq[collection.Item] {
 			}
 		}
 	}
-	return slices.Values(items)
+	return items
 }
 
 func intersection(in operands) iter.Seq[collection.Item] {
+	if !in.scored && len(in.list) > 0 {
+		return commonMembers(in.smallestFirst())
+	}
 	return filterFirst(in.smallestFirst(), func(it *collection.Item) bool {
 		it.Score = zeroIfNaN(in.weigh(in.list[0], it.Score))
 		for _, o := range in.list[1:] {
@@ -138,6 +186,17 @@ func intersection(in operands) iter.Seq[collection.Item] {
 		}
 		return true
 	})
+}
+
+// commonMembers is the intersection of sets, which need not hash any member again.
+func commonMembers(list []operand) iter.Seq[collection.Item] {
+	others := make([]*collection.Hash, len(list)-1)
+	for i := range others {
+		others[i] = list[i+1].set
+	}
+	return func(yield func(collection.Item) bool) {
+		list[0].set.Common(others, func(member string) bool { return yield(collection.Item{Member: member}) })
+	}
 }
 
 // difference either looks each member up in every other operand or, where they
@@ -158,10 +217,7 @@ func difference(in operands) iter.Seq[collection.Item] {
 		}
 	}
 	return filterFirst(in.list, func(it *collection.Item) bool {
-		return !gathered[it.Member] && !slices.ContainsFunc(large, func(o operand) bool {
-			_, found := o.score(it.Member)
-			return found
-		})
+		return !gathered[it.Member] && !slices.ContainsFunc(large, func(o operand) bool { return o.has(it.Member) })
 	})
 }
 
@@ -251,7 +307,8 @@ func combineSorted(op setOperation, weighted bool) func(*engine.Call) error {
 		if o.err != nil {
 			return o.err
 		}
-		result := slices.SortedFunc(op(in), collection.Item.Compare)
+		result := op.collect(in)
+		slices.SortFunc(result, collection.Item.Compare)
 		if storing {
 			storeSorted(c, result)
 		} else {
@@ -264,7 +321,7 @@ func combineSorted(op setOperation, weighted bool) func(*engine.Call) error {
 func combineSets(op setOperation) func(*engine.Call) error {
 	return func(c *engine.Call) error {
 		in, err := lookupOperands(c, c.Args[1:], false)
-		result := slices.Collect(op(in))
+		result := op.collect(in)
 		c.Set(len(result))
 		for _, it := range result {
 			c.String(it.Member)
@@ -279,10 +336,11 @@ func storeSets(op setOperation) func(*engine.Call) error {
 		if err != nil {
 			return err
 		}
-		if result := slices.Collect(op(in)); storeResult(c, c.Args[1], keyspace.TypeSet, len(result)) {
+		if result := op.collect(in); storeResult(c, c.Args[1], keyspace.TypeSet, len(result)) {
 			s := c.DB().CreateSet(c.Args[1])
+			s.Reserve(len(result))
 			for _, it := range result {
-				s.Set([]byte(it.Member), nil)
+				s.Insert(it.Member)
 			}
 			c.Notify(config.EventSet, c.Command.Name, s.Key)
 		}

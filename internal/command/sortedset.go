@@ -213,8 +213,9 @@ func writeScored(c *engine.Call, n int, items iter.Seq[collection.Item], withSco
 func storeSorted(c *engine.Call, items []collection.Item) {
 	if storeResult(c, c.Args[1], keyspace.TypeSortedSet, len(items)) {
 		z := c.DB().CreateSortedSet(c.Args[1])
+		z.Reserve(len(items))
 		for _, it := range items {
-			z.Set([]byte(it.Member), it.Score)
+			z.Insert(it)
 		}
 		c.Notify(config.EventZSet, c.Command.Name, z.Key)
 	}

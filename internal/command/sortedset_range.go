@@ -91,10 +91,8 @@ func removeRange(by rangeKind) func(*engine.Call) error {
 		if err != nil {
 			return err
 		}
-		for range end - start {
-			z.DeleteAt(start)
-		}
 		if end > start {
+			z.DeleteRange(start, end)
 			shrunk(c, config.EventZSet, c.Command.Name, z.Key, z.Len())
 		}
 		c.Int(end - start)
@@ -178,7 +176,7 @@ func zrangestore(c *engine.Call) error {
 	r := ranging{open: true}
 	z, start, end, err := r.find(c, c.Args[2:])
 	if err == nil {
-		storeSorted(c, slices.Collect(z.Range(start, end, false)))
+		storeSorted(c, slices.AppendSeq(make([]collection.Item, 0, max(0, end-start)), z.Range(start, end, false)))
 	}
 	return err
 }

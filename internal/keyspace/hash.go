@@ -61,6 +61,12 @@ func (h Hash) Set(field, value []byte) bool {
 // Add gives a set a member, and reports whether it is new.
 func (h Hash) Add(member []byte) bool { return !h.Has(member) && h.Set(member, nil) }
 
+// Insert is Add for a member that is known to be absent.
+func (h Hash) Insert(member string) {
+	h.Key.change().Uint(hashSet).String(member).String("")
+	h.Hash.Insert(member)
+}
+
 // Delete removes a field and reports whether it was present.
 func (h Hash) Delete(field []byte) bool {
 	if !h.Has(field) {

@@ -7,9 +7,10 @@ import (
 
 // The changes to a sorted set. The numbers are part of the on-disk format.
 const (
-	sortedSet      = iota + 1 // member, score
-	sortedDelete              // member
-	sortedDeleteAt            // rank
+	sortedSet         = iota + 1 // member, score
+	sortedDelete                 // member
+	sortedDeleteAt               // rank
+	sortedDeleteRange            // first rank, count
 )
 
 // SortedSet is a key that holds a sorted set. See List for the rules of use.
@@ -40,11 +41,23 @@ func (k *Key) SortedSet() SortedSet { return SortedSet{k.value.(sortedSetValue).
 
 // Set gives a member a score and reports whether the member is new.
 func (z SortedSet) Set(member []byte, score float64) bool {
-	if score == 0 {
-		score = 0 // and not -0
-	}
+	score = withoutMinusZero(score)
 	z.Key.change().Uint(sortedSet).Bytes(member).Float(score)
 	return z.SortedSet.Set(member, score)
+}
+
+// Insert is Set for a member that is known to be absent.
+func (z SortedSet) Insert(it collection.Item) {
+	it.Score = withoutMinusZero(it.Score)
+	z.Key.change().Uint(sortedSet).String(it.Member).Float(it.Score)
+	z.SortedSet.Insert(it)
+}
+
+func withoutMinusZero(score float64) float64 {
+	if score == 0 {
+		return 0
+	}
+	return score
 }
 
 // Delete removes a member and reports whether it was present.
@@ -62,6 +75,12 @@ func (z SortedSet) DeleteAt(rank int) collection.Item {
 	return z.SortedSet.DeleteAt(rank)
 }
 
+// DeleteRange removes the items of ranks start to end-1.
+func (z SortedSet) DeleteRange(start, end int) {
+	z.Key.change().Uint(sortedDeleteRange).Len(start).Len(end - start)
+	z.SortedSet.DeleteRange(start, end)
+}
+
 type sortedSetValue struct{ *collection.SortedSet }
 
 func (sortedSetValue) Type() Type { return TypeSortedSet }
@@ -76,6 +95,9 @@ func (v sortedSetValue) replay(k *Key, r *codec.Reader) {
 		z.Delete(r.Bytes())
 	case sortedDeleteAt:
 		z.DeleteAt(int(r.Uint()))
+	case sortedDeleteRange:
+		start := int(r.Uint())
+		z.DeleteRange(start, start+int(r.Uint()))
 	default:
 		r.Fail()
 	}

@@ -92,11 +92,20 @@ func (n *Node) reroute() {
 	}
 }
 
+// counts reports whether a node is a member, or may be for all that this one knows.
+func (n *Node) counts(node uint64) bool {
+	if n.run == nil {
+		return true
+	}
+	_, found := n.run.membership.find(node)
+	return found
+}
+
 // reason says why no client can be served.
 func (n *Node) reason() string {
 	var silent []uint64
 	for node := range n.addresses() {
-		if n.alive(node) == nil {
+		if n.alive(node) == nil && n.counts(node) {
 			silent = append(silent, node)
 		}
 	}
