@@ -29,6 +29,8 @@ var familyRows = []row{
 	{name: "family-scan", title: "SCAN COUNT 100 through 100,000 strings, 16 × 1 (keys)", run: scanKeys, must: 1, growth: constant},
 	numbers.row("sort", "SORT q LIMIT 0 10", readFound),
 	numbers.row("sort-store", "SORT q STORE sorted", readFound),
+	aLongString.row("get-long", "GET text", readFound),
+	aLargeHash.row("hgetall-large", "HGETALL jobs", readFound),
 	twoSets.row("smembers", "SMEMBERS a", readFound),
 	twoSets.row("sinter", "SINTER a b", readFound),
 	twoSets.row("sunionstore", "SUNIONSTORE c a b", readFound),
@@ -52,6 +54,8 @@ var (
 	aList         = dataset{"a list of 100,000", "RPUSH q {value}", 100_000, 64, constant}
 	aSortedSet    = dataset{"a sorted set of 100,000", "ZADD due {n} job:{n}", 100_000, 64, constant}
 	numbers       = dataset{"a list of 1,000 numbers", "RPUSH q {n}", 1000, 1, linear}
+	aLongString   = dataset{"a string of 10 kB", "APPEND text {value}", 100, 64, linear}
+	aLargeHash    = dataset{"a hash of 20,000 fields", "HSET jobs {n} {value}", 20_000, 1, linear}
 	twoSets       = dataset{"two sets of 1,000", "SADD a id:{n}; SADD b id:{n}0", 1000, 1, linear}
 	twoSortedSets = dataset{"two sorted sets of 1,000", "ZADD a {n} id:{n}; ZADD b {n} id:{n}0", 1000, 2, linear}
 )

@@ -57,6 +57,19 @@ func TestReplayRepeatsEveryEffect(t *testing.T) {
 	}
 }
 
+func TestARangeDeletionOfVersionOneReplays(t *testing.T) {
+	live := New()
+	z := live.DB(0).CreateSortedSet([]byte("z"))
+	for i, member := range []string{"a", "b", "c", "d"} {
+		z.Set([]byte(member), float64(i))
+	}
+	ks := New()
+	err := ks.Replay(append(live.TakeBatch(nil), opSelect, 0, 1, 'z', opChange, 4, 1, 2))
+	if z.DeleteRange(1, 3); err != nil || z.Len() != 2 || !maps.Equal(contents(ks), contents(live)) {
+		t.Errorf("replay gives %q, not %q: %v", contents(ks), contents(live), err)
+	}
+}
+
 func TestReplayRefusesWhatDoesNotFit(t *testing.T) {
 	for name, batch := range map[string][]byte{
 		"an unknown effect":           {99},

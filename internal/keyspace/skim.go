@@ -142,7 +142,7 @@ var layouts = [...]map[uint64]string{
 	TypeList:      {listPush: "us", listDrop: "uu", listSet: "us", listInsert: "us", listRemove: "usu"},
 	TypeHash:      {hashSet: "ss", hashDelete: "s"},
 	TypeSet:       {hashSet: "ss", hashDelete: "s"},
-	TypeSortedSet: {sortedSet: "sf", sortedDelete: "s", sortedDeleteAt: "u"},
+	TypeSortedSet: {sortedSet: "sf", sortedDelete: "s", sortedDeleteAt: "u", sortedDeleteRange: "uu"},
 }
 
 func skip(r *codec.Reader, layout string) {

@@ -68,6 +68,8 @@ func changeValue(r *rand.Rand, db *DB) {
 	case sortedSetValue:
 		if z := k.SortedSet(); op == 0 && z.Len() > 0 {
 			z.DeleteAt(r.IntN(z.Len()))
+		} else if start := r.IntN(z.Len() + 1); op == 1 && r.IntN(8) == 0 {
+			z.DeleteRange(start, start+r.IntN(z.Len()+1-start))
 		} else if op > 2 || !z.Delete(word) {
 			z.Set(word, float64(r.IntN(50))/4)
 		}

@@ -9,7 +9,7 @@ var sets = &Family{
 		"SISMEMBER <key> <value>",
 		"SMISMEMBER <key> <values>",
 		"SMOVE <key> <key> <value>",
-		"SINTER|SUNION|SDIFF <key> [<key>] [<key>]",
+		"SINTER|SUNION|SDIFF <key> [<key>] [<key>] [<key>]",
 		"SINTERSTORE|SUNIONSTORE|SDIFFSTORE <key> <key> [<key>]",
 		"SINTERCARD 2 <key> <key> [LIMIT <count>]",
 	},

@@ -23,6 +23,7 @@ var sortedSets = &Family{
 		"ZMPOP 2 <key> <key> MIN|MAX [COUNT <count>]",
 		"BZMPOP 0 1 <key> MIN|MAX [COUNT <count>]",
 		"ZUNION|ZINTER 2 <key> <key> [WEIGHTS <score> <score>] [AGGREGATE SUM|MIN|MAX] [WITHSCORES]",
+		"ZUNION 3 <key> <key> <key> WITHSCORES", "ZUNION 4 <key> <key> <key> <key> WITHSCORES",
 		"ZUNIONSTORE|ZINTERSTORE <key> 2 <key> <key> [WEIGHTS 1|2 1|0.5] [AGGREGATE SUM|MIN|MAX]",
 		"ZDIFF 2 <key> <key> [WITHSCORES]",
 		"ZDIFFSTORE <key> 2 <key> <key>",

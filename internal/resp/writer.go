@@ -3,6 +3,7 @@ package resp
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 )
 
@@ -133,6 +134,10 @@ func AppendHeader(buf []byte, kind byte, n int) []byte {
 
 // AppendBulk appends a binary-safe string.
 func AppendBulk[T string | []byte](buf []byte, s T) []byte {
+	// Append alone would copy a long reply five times over as it grows.
+	if need := len(s) + 32; need > cap(buf)-len(buf) && len(buf) >= 4<<10 {
+		buf = slices.Grow(buf, need+len(buf))
+	}
 	return append(append(AppendHeader(buf, '$', len(s)), s...), '\r', '\n')
 }
 
