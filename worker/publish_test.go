@@ -151,6 +151,8 @@ func testPartitionMismatch(e *env) {
 	e.publish(worker.Topic[int]{Name: e.name + "-one", Partitions: 1}, 1)
 	_, err := worker.Topic[int]{Name: e.name + "-one", Partitions: 8}.Publish(e.Context(), e.client, 1)
 	wantError(e, err, "has one stream, not 8")
+	e.do("HSET", e.name+"-hash", "f", "v")
+	e.publish(worker.Topic[int]{Name: e.name + "-hash", Partitions: 8}, 1)
 }
 
 func testRefusedBatchLeavesNothing(e *env) {

@@ -159,11 +159,16 @@ func (c *Client) agree(ctx context.Context, l layout) error {
 // recordPartitions returns the number that another client recorded first, if one
 // did. A topic with one stream records none, so that stream stands for it.
 func (c *Client) recordPartitions(ctx context.Context, l layout, key string) (earlier string, err error) {
-	switch exists, err := c.do(ctx, c.conn.B().Exists().Key(l.Name).Build()).AsBool(); {
+	exists, err := c.do(ctx, c.conn.B().Exists().Key(l.Name).Build()).AsBool()
+	if exists {
+		err = c.do(ctx, c.conn.B().Xlen().Key(l.Name).Build()).Error()
+	}
+	switch {
+	case replied(err, "WRONGTYPE"): // the key is something else's
 	case err != nil:
 		return "", err
 	case exists:
-		return "", fmt.Errorf("%w: topic %q has one stream, not %d (to change it, drain the topic and delete the key %[2]s)", errLayout, l.Name, l.Partitions)
+		return "", fmt.Errorf("%w: topic %q has one stream, not %d (to change it, drain the topic and delete the stream %[2]s)", errLayout, l.Name, l.Partitions)
 	}
 	return c.do(ctx, c.conn.B().Set().Key(key).Value(strconv.Itoa(l.Partitions)).Nx().Get().Build()).ToString()
 }

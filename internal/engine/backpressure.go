@@ -33,7 +33,15 @@ type backpressure struct {
 	unsentBytes atomic.Int64
 	squeezed    bool // that has reached its limit, and clients may still be paused for it
 	lookedMs    int64
+
+	// The subscribers' share at the last look. It is bounded apart, and counts a
+	// shared message once for each of them.
+	pushedBytes int64
 }
+
+func (b *backpressure) replyBytes() int64 { return b.unsentBytes.Load() - b.pushedBytes }
+
+func (c *Client) listens() bool { return c.subscriptions > 0 || c.monitoring }
 
 func (e *Engine) addUnsent(c *Client, weight int64) {
 	if c.unsent.Add(weight); e.unsentBytes.Add(weight) >= maxUnsentBytes {
@@ -45,7 +53,7 @@ func (e *Engine) addUnsent(c *Client, weight int64) {
 func (e *Engine) stall(c *Client) bool {
 	pending := c.OutputBytes() + int64(len(c.out.parts)-c.out.counted)*sourceWeight/2
 	if pending < minClientUnsentBytes ||
-		pending < maxClientUnsentBytes && c.Authenticated && e.unsentBytes.Load() < maxUnsentBytes {
+		pending < maxClientUnsentBytes && c.Authenticated && e.replyBytes() < maxUnsentBytes {
 		return false
 	}
 	// Counting this turn's output first means that a Sent is still to come.
@@ -80,24 +88,33 @@ func (e *Engine) lookDueMs() int64 {
 // relieve closes stuck clients that hold what others need, the largest first.
 // Once there is memory again, the rest get their full allowance back.
 func (e *Engine) relieve() {
-	e.lookedMs = e.keys.NowMs
-	var excess int64
-	if total := e.unsentBytes.Load(); total >= maxUnsentBytes {
-		excess = total - maxUnsentBytes*3/4
-	} else if e.squeezed {
-		e.squeezed = false
-		for _, c := range e.clients {
-			if c.stalled.CompareAndSwap(true, false) {
-				e.runnable = append(e.runnable, c)
-			}
+	squeezed := e.squeezed
+	e.lookedMs, e.squeezed, e.pushedBytes = e.keys.NowMs, e.unsentBytes.Load() >= maxUnsentBytes, 0
+	for _, c := range e.clients {
+		if e.squeezed && c.listens() {
+			e.pushedBytes += c.unsent.Load()
 		}
 	}
+	var excess int64
+	if total := e.replyBytes(); total >= maxUnsentBytes {
+		excess = total - maxUnsentBytes*3/4
+	} else if squeezed {
+		e.resumeStalled()
+	}
 	for _, c := range e.stuckClients() {
-		if excess > 0 || e.full != nil && c.openSources.Load() > 0 {
+		if excess > 0 && !c.listens() || e.full != nil && c.openSources.Load() > 0 {
 			unsent := c.unsent.Load()
 			excess -= unsent
-			e.logger.Warn("closed a connection that is not reading, since memory or disk is short", "client", c.Addr, "name", c.Name, "unsent_bytes", unsent)
+			e.logger.Warn("closed a connection that has taken no output for 5 s, since memory or disk is short", "client", c.Addr, "name", c.Name, "unsent_bytes", unsent)
 			e.abort(c)
+		}
+	}
+}
+
+func (e *Engine) resumeStalled() {
+	for _, c := range e.clients {
+		if c.stalled.CompareAndSwap(true, false) {
+			e.runnable = append(e.runnable, c)
 		}
 	}
 }

@@ -260,7 +260,7 @@ func looksLikeHTTP(words [][]byte) bool {
 // before it reads.
 func (e *Engine) pace(c *Client) {
 	room := readAheadBytes
-	if c.stalled.Load() && c.Authenticated && e.unsentBytes.Load() < maxUnsentBytes {
+	if c.stalled.Load() && c.Authenticated && e.replyBytes() < maxUnsentBytes {
 		room = maxClientUnsentBytes
 	}
 	if pause := c.waiting() && len(c.input) >= room; pause != c.paused && !c.ended {

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -85,6 +86,24 @@ func TestStuckClientsDoNotHoldUpAnothersPipelineForLong(t *testing.T) {
 		if writer.Ended() || writer.InputBytes() > 0 {
 			t.Fatalf("the pipeline was closed, or has %d bytes left to run", writer.InputBytes())
 		}
+	}
+}
+
+func TestSlowSubscribersAreLeftToTheirOwnLimit(t *testing.T) {
+	w, c := withLargeStream(t, memfs.New(), 0)
+	var subscribers []*enginetest.Client
+	for range 80 {
+		subscribers = append(subscribers, stuckOn(w, "SUBSCRIBE news"))
+	}
+	c.Do("PUBLISH", "news", noise(w, 7<<20))
+	writer := w.Connect()
+	writer.SetStuck(true)
+	writer.SendRaw(strings.Repeat(resptest.Encode("ECHO", strings.Repeat("x", 1000)), 500))
+	if w.Advance(time.Second); writer.InputBytes() > 0 {
+		t.Error("they hold up a pipeline")
+	}
+	if rest(w); slices.ContainsFunc(subscribers, (*enginetest.Client).Ended) {
+		t.Error("one was closed")
 	}
 }
 

@@ -133,7 +133,7 @@ func (c *Call) Subscribers(kind Kind, name []byte) int {
 // Publishers are never slowed for one.
 func (e *Engine) limitSubscriber(c *Client) {
 	limit, unsent := &e.config.PubSubLimit, c.unsent.Load()
-	if c.subscriptions == 0 && !c.monitoring && !c.missed {
+	if !c.listens() && !c.missed {
 		// Only invalidations count: a client that is behind on replies is paused.
 		c.invalidationBytes = min(c.invalidationBytes, unsent)
 		if unsent = c.invalidationBytes; unsent == 0 {

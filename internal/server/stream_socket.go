@@ -81,8 +81,11 @@ func (s *streamSocket) setReading(on bool) {
 	s.changed.Signal()
 }
 
+// write takes a large part in steps, so that the engine hears of its progress.
 func (s *streamSocket) write(buffers [][]byte) (int, error) {
-	return s.nc.Write(joinRecord(buffers, &s.joined))
+	const stepBytes = 256 << 10
+	data := joinRecord(buffers, &s.joined)
+	return s.nc.Write(data[:min(len(data), stepBytes)])
 }
 
 // close does not wait: closing TLS writes to the peer.
