@@ -82,7 +82,11 @@ func (c *caller) followStream(ctx context.Context, start streamStart) (source, e
 	if err := c.may(readStream, start.key); err != nil {
 		return nil, err
 	}
-	return c.gateway.hubs.followStream(ctx, c.client, start)
+	src, err := c.gateway.hubs.followStream(ctx, c.client, start)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx) // a shutdown or an expired token, and no fault of the server
+	}
+	return src, err
 }
 
 func (c *caller) followChannel(topic follow.Topic) (source, error) {

@@ -3,6 +3,8 @@ package gateway
 import (
 	"net"
 	"time"
+
+	"github.com/valkey-io/valkey-go"
 )
 
 // StartQuick is Start on a given listener, with short intervals and a given time
@@ -32,3 +34,13 @@ func Operations() map[string][]string {
 }
 
 const MaxWindowBytes = maxWindowBytes
+
+// FollowWhileClosing is a request that was admitted just before a shutdown.
+func (g *Gateway) FollowWhileClosing(client valkey.Client, key string) (code string) {
+	g.stopServing(errShutdown)
+	c := &caller{gateway: g, client: client}
+	ctx, cancel := c.session()
+	defer cancel()
+	_, err := c.followStream(ctx, streamStart{key: key})
+	return explain(err).code
+}

@@ -54,6 +54,12 @@ func TestBrokersOwnPort(t *testing.T) {
 	like(t, r.call(get, ""), "200 …")
 }
 
+func TestAShutdownIsNotBlamedOnTheServer(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, startWeir(t))
+	like(t, r.gateway.FollowWhileClosing(r.server, "s"), "shutting_down")
+}
+
 func TestPortInUse(t *testing.T) {
 	t.Parallel()
 	like(t, weirtest.Start(t).HTTPURL(), "")
