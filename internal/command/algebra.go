@@ -1,15 +1,11 @@
 package command
 
 import (
-	"cmp"
 	"iter"
 	"math"
 	"slices"
 
 	"github.com/weir/weir/internal/collection"
-	"github.com/weir/weir/internal/config"
-	"github.com/weir/weir/internal/engine"
-	"github.com/weir/weir/internal/keyspace"
 )
 
 // operand is a set or a sorted set in a union, an intersection or a difference.
@@ -61,24 +57,6 @@ type operands struct {
 	list      []operand
 	aggregate aggregate
 	scored    bool // the result has scores
-}
-
-func lookupOperands(c *engine.Call, names [][]byte, allowSorted bool) (in operands, err error) {
-	in.scored = allowSorted
-	for _, name := range names {
-		s, err := c.DB().Set(name)
-		o := operand{set: s.Hash, weight: 1}
-		if err != nil && allowSorted {
-			var z keyspace.SortedSet
-			z, err = c.DB().SortedSet(name)
-			o.sorted = z.SortedSet
-		}
-		if err != nil {
-			return operands{}, err
-		}
-		in.list = append(in.list, o)
-	}
-	return in, nil
 }
 
 func (in operands) weigh(o operand, score float64) float64 {
@@ -139,14 +117,8 @@ func union(in operands) iter.Seq[collection.Item] {
 				if slices.ContainsFunc(list[:i], func(o operand) bool { return o.has(it.Member) }) {
 					continue
 				}
-				it.Score = zeroIfNaN(in.weigh(first, it.Score))
-				for _, o := range list[i+1:] {
-					if !in.scored {
-						break
-					}
-					if score, found := o.score(it.Member); found {
-						it.Score = in.merge(it.Score, zeroIfNaN(in.weigh(o, score)))
-					}
+				if in.scored {
+					it.Score = in.total(it, first, list[i+1:])
 				}
 				if !yield(it) {
 					return
@@ -154,6 +126,17 @@ func union(in operands) iter.Seq[collection.Item] {
 			}
 		}
 	}
+}
+
+// total merges the score of an item from one operand with its scores in later ones.
+func (in operands) total(it collection.Item, from operand, later []operand) float64 {
+	total := zeroIfNaN(in.weigh(from, it.Score))
+	for _, o := range later {
+		if score, found := o.score(it.Member); found {
+			total = in.merge(total, zeroIfNaN(in.weigh(o, score)))
+		}
+	}
+	return total
 }
 
 func (in operands) gather() (items []collection.Item) {
@@ -234,127 +217,4 @@ func filterFirst(list []operand, keep func(*collection.Item) bool) iter.Seq[coll
 			}
 		}
 	}
-}
-
-// parseCardLimit reads the options of SINTERCARD and ZINTERCARD. Zero is no limit.
-func parseCardLimit(args [][]byte) (limit int, err error) {
-	o := options{args: args}
-	for o.more() {
-		o.require(o.take("LIMIT", 1), errSyntax)
-		limit = o.atLeast(0, engine.Error("ERR LIMIT can't be negative"))
-	}
-	return limit, o.err
-}
-
-func countCommon(in operands, limit int) (n int) {
-	for range intersection(in) {
-		if n++; n == limit {
-			break
-		}
-	}
-	return n
-}
-
-// lookupCountedOperands reads "numkeys key...", and returns the arguments that follow.
-func lookupCountedOperands(c *engine.Call, args [][]byte) (in operands, rest [][]byte, err error) {
-	n, err := parseInt(args[0])
-	switch {
-	case err != nil:
-		return in, nil, err
-	case n < 1:
-		return in, nil, engine.Errorf("ERR at least 1 input key is needed for '%s' command", c.Command.Name)
-	case n >= int64(len(args)):
-		return in, nil, errSyntax
-	}
-	in, err = lookupOperands(c, args[1:n+1], true)
-	return in, args[n+1:], err
-}
-
-func zintercard(c *engine.Call) error {
-	in, rest, err := lookupCountedOperands(c, c.Args[1:])
-	limit, badArg := parseCardLimit(rest)
-	return replyCount(c, countCommon(in, limit), cmp.Or(err, badArg))
-}
-
-// combineSorted makes ZUNION, ZINTER, ZDIFF and, being writes, their STORE forms.
-func combineSorted(op setOperation, weighted bool) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		args, storing, withScores := c.Args[1:], c.Command.Is(write), false
-		if storing {
-			args = args[1:]
-		}
-		in, rest, err := lookupCountedOperands(c, args)
-		o := options{args: rest}
-		for o.fail(err); o.more(); {
-			switch {
-			case weighted && o.take("WEIGHTS", len(in.list)):
-				for i := range in.list {
-					weight, ok := parseFloat(o.next())
-					o.require(ok, engine.Error("ERR weight value is not a float"))
-					in.list[i].weight = weight
-				}
-			case weighted && o.take("AGGREGATE", 1):
-				word := o.next()
-				i := slices.IndexFunc([]string{"SUM", "MIN", "MAX", "COUNT"}, func(name string) bool { return is(word, name) })
-				o.require(i >= 0, errSyntax)
-				in.aggregate = aggregate(i)
-			case !storing && o.take("WITHSCORES", 0):
-				withScores = true
-			default:
-				o.fail(errSyntax)
-			}
-		}
-		if o.err != nil {
-			return o.err
-		}
-		result := op.collect(in)
-		slices.SortFunc(result, collection.Item.Compare)
-		if storing {
-			storeSorted(c, result)
-		} else {
-			writeScored(c, len(result), slices.Values(result), withScores)
-		}
-		return nil
-	}
-}
-
-func combineSets(op setOperation) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		in, err := lookupOperands(c, c.Args[1:], false)
-		result := op.collect(in)
-		c.Set(len(result))
-		for _, it := range result {
-			c.String(it.Member)
-		}
-		return err
-	}
-}
-
-func storeSets(op setOperation) func(*engine.Call) error {
-	return func(c *engine.Call) error {
-		in, err := lookupOperands(c, c.Args[2:], false)
-		if err != nil {
-			return err
-		}
-		if result := op.collect(in); storeResult(c, c.Args[1], keyspace.TypeSet, len(result)) {
-			s := c.DB().CreateSet(c.Args[1])
-			s.Reserve(len(result))
-			for _, it := range result {
-				s.Insert(it.Member)
-			}
-			c.Notify(config.EventSet, c.Command.Name, s.Key)
-		}
-		return nil
-	}
-}
-
-func sintercard(c *engine.Call) error {
-	o := options{args: c.Args[1:]}
-	n := o.atLeast(1, errNumKeys)
-	if o.require(n <= len(o.args), engine.Error("ERR Number of keys can't be greater than number of args")); o.err != nil {
-		return o.err
-	}
-	limit, badArg := parseCardLimit(o.args[n:])
-	in, err := lookupOperands(c, o.args[:n], false)
-	return replyCount(c, countCommon(in, limit), cmp.Or(badArg, err))
 }

@@ -44,7 +44,8 @@ func (b *backpressure) replyBytes() int64 { return b.unsentBytes.Load() - b.push
 func (c *Client) listens() bool { return c.subscriptions > 0 || c.monitoring }
 
 func (e *Engine) addUnsent(c *Client, weight int64) {
-	if c.unsent.Add(weight); e.unsentBytes.Add(weight) >= maxUnsentBytes {
+	c.unsent.Add(weight)
+	if e.unsentBytes.Add(weight) >= maxUnsentBytes {
 		e.squeezed = true
 	}
 }
