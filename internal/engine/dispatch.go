@@ -148,6 +148,9 @@ func (e *Engine) execute(c *Client, r *request) {
 	if err == nil || !Unfinished(err) {
 		e.confirm(c, r.cmd)
 		c.endReply(start)
+		if len(c.out.Buf) >= fullPartBytes {
+			c.out.seal()
+		}
 		e.deliverPushes()
 		e.unpark(c)
 		return

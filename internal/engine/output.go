@@ -6,7 +6,11 @@ import (
 	"github.com/weir/weir/internal/resp"
 )
 
-const maxPooledBytes = 1 << 20
+const (
+	// A pipeline's replies go on in a new part after this much, so that each can be pooled.
+	fullPartBytes  = 256 << 10
+	maxPooledBytes = 1 << 20
+)
 
 // Part is a piece of a client's output: bytes, which may be shared with other
 // clients, or a source.
